@@ -109,7 +109,7 @@ def card(page, title):
 
 
 def column(table, position):
-    return table.locator(f"tbody td:nth-child({position})").all_inner_texts()
+    return table.locator(f"tbody td:nth-child({position + 1})").all_inner_texts()
 
 
 def test_the_fleet_leads_with_its_largest_loss_and_sorts_and_filters(page, site, lake):
@@ -123,10 +123,11 @@ def test_the_fleet_leads_with_its_largest_loss_and_sorts_and_filters(page, site,
     runs.get_by_role("button", name="Time per step").click()
     assert column(runs, 4)[-4:] == ["1 ms", "150 µs", "75 µs", "–"]  # noqa: RUF001
     runs.get_by_label("Every capture").check()
-    runs.get_by_role("searchbox").fill("DRIFT team=")
+    runs.get_by_role("searchbox").fill("DRIFT")
     assert sorted(column(runs, 5)) == ["100 µs", "150 µs"]
     runs.get_by_role("link").first.click()
-    page.get_by_label("Capture").select_option("2026_01_01_00_00_00")
+    page.locator("summary").click()
+    page.get_by_role("link", name="2026_01_01_00_00_00").click()
     expect(page.locator(".tile").first).to_contain_text("100 µs")
 
 
@@ -197,9 +198,7 @@ def test_names_stay_text_in_tooltips_and_spreadsheets(page, site):
     page.get_by_label("Host").select_option(HOST)
     page.wait_for_selector("[data-shows^='summary __proto__']")
     show(page, "kernels")
-    chart = page.locator(".chart")
-    chart.hover(position={"x": chart.bounding_box()["width"] * 0.7, "y": 14})
-    expect(page.locator(".tip strong")).to_have_text(FORMULA)
+    expect(page.locator(".bars li").first).to_contain_text(FORMULA)
     with page.expect_download() as download:
         page.get_by_text("Download CSV").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))

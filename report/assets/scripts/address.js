@@ -1,21 +1,144 @@
-// The part of a capture's address that holds the tab and the host.
+// The state of a view. It lives in the address, after the `#`: a control changes the address, and what is on the page
+// is drawn from it. So a link shares a view, and Back and a reload keep the page and its controls in step.
 
-import { h } from "podlake/elements";
+import { fill, h } from "podlake/elements";
 
-/** @import { Row } from "podlake/types" */
+/** @import { Child, Row } from "podlake/types" */
+
+/** @typedef {Record<string, string | number | null | undefined>} State A key without a value is left out. */
+
+const WRITE_EVERY_MS = 120; // Browsers ignore a page that writes its address more often.
+const DARK = matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {WeakMap<Element, () => void>} */
+const watchers = new WeakMap();
+let current = new URLSearchParams(location.hash.slice(1));
+/** @type {string | null} The keys that a gesture, such as typing or dragging, is changing. */
+let gesture = null;
+/** @type {number | undefined} */
+let lateWrite;
 
 /**
- * Gives the link to a tab, with a host chosen or not.
+ * @param {URLSearchParams} base
+ * @param {State} changes
+ */
+function changed(base, changes) {
+  const next = new URLSearchParams(base);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value == null) next.delete(key);
+    else next.set(key, String(value));
+  }
+  return next;
+}
+
+/**
+ * Gives the link to a tab, with a host chosen or not. The tab's controls are at their defaults, except those in `more`.
  * @param {string} tab
  * @param {string | null} [host]
+ * @param {State} [more]
  */
-export const address = (tab, host) => `#${new URLSearchParams(host == null ? { tab } : { tab, host })}`;
+export const address = (tab, host, more) => `#${changed(new URLSearchParams(), { tab, host, ...more })}`;
 
 /**
- * Reads the tab or the host from the address.
- * @param {"tab" | "host"} what
+ * Gives the link to the present view with some changes.
+ * @param {State} [changes]
  */
-export const asked = (what) => new URLSearchParams(location.hash.slice(1)).get(what);
+export const addressWith = (changes = {}) => `#${changed(current, changes)}`;
+
+/**
+ * Reads one key of the address. It may hold anything, so a reader falls back on its default.
+ * @param {string} key
+ */
+export const asked = (key) => current.get(key);
+
+/**
+ * Changes the address, and with it the page. Back undoes the change.
+ * @param {State} changes
+ * @param {{ isGesture?: boolean }} [options] Back undoes all of a gesture's changes to the same keys at once.
+ */
+export function go(changes, { isGesture = false } = {}) {
+  const [next, keys] = [changed(current, changes), Object.keys(changes).join()];
+  if (String(next) === String(current)) return;
+  if (isGesture && gesture === keys) {
+    lateWrite ??= setTimeout(finishWrite, WRITE_EVERY_MS);
+  } else {
+    finishWrite();
+    history.pushState(null, "", `#${next}`);
+  }
+  [current, gesture] = [next, isGesture ? keys : null];
+  refresh();
+}
+
+function finishWrite() {
+  if (lateWrite != null) history.replaceState(null, "", `#${current}`);
+  dropWrite();
+}
+
+function dropWrite() {
+  clearTimeout(lateWrite);
+  lateWrite = undefined;
+}
+
+/**
+ * Calls `update` now, and again whenever one of `keys` or the colour scheme changes while `element` is on the page.
+ * @template {HTMLElement} Watcher
+ * @param {Watcher} element It can have one watcher.
+ * @param {string[]} keys
+ * @param {() => void} update
+ */
+export function watch(element, keys, update) {
+  let seen = "";
+  const check = () => {
+    const now = JSON.stringify([DARK.matches, ...keys.map(asked)]);
+    if (now === seen) return;
+    seen = now;
+    update();
+  };
+  element.dataset.watches = "";
+  watchers.set(element, check);
+  check();
+  return element;
+}
+
+/**
+ * Makes a box that is drawn again whenever one of `keys` or the colour scheme changes.
+ * @param {string[]} keys
+ * @param {() => Child} draw
+ */
+export function drawn(keys, draw) {
+  const box = h(".stack");
+  return watch(box, keys, () => refill(box, draw()));
+}
+
+/**
+ * Replaces what a box holds. If that had the focus, the control of the same `name` gets it, or else the box.
+ * @param {HTMLElement} box
+ * @param {Child[]} children
+ */
+export function refill(box, ...children) {
+  const focused = box.contains(document.activeElement) ? document.activeElement : null;
+  fill(box, children);
+  if (!focused || focused === document.activeElement) return;
+  const name = focused.getAttribute("name");
+  const twin = name == null ? null : box.querySelector(`[name="${CSS.escape(name)}"]`);
+  if (!twin) box.tabIndex = -1;
+  /** @type {HTMLElement} */ (twin ?? box).focus({ preventScroll: true });
+}
+
+/** Brings the page up to date with the address, from the outside in. */
+export function refresh() {
+  for (const element of document.querySelectorAll("[data-watches]")) if (element.isConnected) watchers.get(element)?.();
+}
+
+function readAddress() {
+  dropWrite();
+  [current, gesture] = [new URLSearchParams(location.hash.slice(1)), null];
+  refresh();
+}
+
+addEventListener("popstate", readAddress); // A link within the page fires this too.
+addEventListener("click", finishWrite, { capture: true });
+DARK.addEventListener("change", refresh);
 
 /**
  * Makes a link to the summary of a row's host.

@@ -2,14 +2,15 @@
 
 /* global echarts */
 
-import { h, swatch } from "podlake/elements";
-import { heading, ms, readable, shorten } from "podlake/format";
+import { asked, go, watch } from "podlake/address";
+import { h, onResize, swatch } from "podlake/elements";
+import { heading, readable, shortener } from "podlake/format";
 
 /** @import { AxisOption, Chart, ChartOption, Point } from "podlake/echarts" */
 /** @import { Row } from "podlake/types" */
 
 /**
- * Reads a colour from the style sheet.
+ * Reads a colour from the style sheet. Call it while drawing, since the colour scheme can change.
  * @param {string} name
  */
 export const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -17,53 +18,95 @@ export const color = (name) => getComputedStyle(document.documentElement).getPro
 /** How many ops or kernels a chart of the costliest shows. */
 export const OPS_CHARTED = 10;
 
-/** @typedef {{ key: string, label: string, color: string }} Part */
 /** @typedef {[label: string, value: string, color?: string]} TipLine */
 
-// The parts of a step, in the order in which they are stacked.
-const PARTS = [
-  ["compute_ms", "Compute", "blue"],
-  ["collective_ms", "Collectives", "violet"],
-  ["device_to_device_ms", "Device to device", "pink"],
-  ["input_ms", "Input", "orange"],
-  ["output_ms", "Output", "brown"],
-  ["compile_ms", "Compile", "red"],
-  ["kernel_launch_ms", "Kernel launch", "yellow"],
-  ["host_ms", "Host work", "teal"],
-  ["other_ms", "Other", "grey"],
-].map(([key, label, hue]) => ({ key, label, color: color(hue) }));
+const ZOOM_HEIGHT = 30;
 
 /**
  * Makes a chart. It starts once its box is on the page and has a width, and ends when the box leaves.
+ * With the focus on it, the arrow keys show each point's tooltip, and Enter clicks the point.
  * @param {string} label
  * @param {number} height
  * @param {ChartOption} option
  * @param {(point: Point) => void} [onclick]
  */
-export function chart(label, height, option, onclick) {
-  const box = h(".chart", { role: "img", aria: { label }, style: { height: `${height}px` } });
+export function chart(label, height, { zoom, ...option }, onclick) {
+  const room = zoom ? ZOOM_HEIGHT : 0;
+  const box = h(".chart", { role: "img", tabIndex: 0, aria: { label }, style: { height: `${height + room}px` } });
   /** @type {Chart | undefined} */
   let drawn;
-  const observer = new ResizeObserver(() => {
-    if (!box.isConnected) {
-      drawn?.dispose();
-      observer.disconnect();
-    } else if (drawn) {
-      drawn.resize();
-    } else {
-      drawn = echarts.init(box);
-      drawn.setOption({
-        animation: false,
-        textStyle: { fontFamily: getComputedStyle(box).fontFamily },
-        ...option,
-        grid: { left: 4, right: 16, top: 12, bottom: 4, outerBoundsMode: "same", ...option.grid },
-        tooltip: { confine: true, backgroundColor: color("card"), borderColor: color("line"), ...option.tooltip },
-      });
-      if (onclick) drawn.on("click", onclick);
-    }
-  });
-  observer.observe(box);
+  const start = () => {
+    drawn = echarts.init(box);
+    drawn.setOption({
+      animation: false,
+      textStyle: { fontFamily: getComputedStyle(box).fontFamily },
+      ...option,
+      grid: { left: 4, right: 16, top: 12, bottom: 4 + room, outerBoundsMode: "same", ...option.grid },
+      tooltip: { confine: true, backgroundColor: color("card"), borderColor: color("line"), ...option.tooltip },
+      dataZoom: zoom ? [zoomSlider()] : [],
+    });
+    if (onclick) drawn.on("click", onclick);
+    if (zoom) keepZoom(box, drawn, zoom);
+    walkByKeys(box, drawn, option, onclick);
+  };
+  onResize(
+    box,
+    () => (drawn ? drawn.resize() : start()),
+    () => drawn?.dispose(),
+  );
   return box;
+}
+
+// A slider, since a chart that zooms with the wheel stops the page from scrolling.
+const zoomSlider = () => ({
+  type: "slider",
+  filterMode: "none",
+  height: 14,
+  bottom: 6,
+  showDetail: false,
+  showDataShadow: false,
+  brushSelect: false,
+  borderColor: color("line"),
+  fillerColor: color("faint"),
+  handleStyle: { color: color("card"), borderColor: color("muted") },
+});
+
+/**
+ * Keeps a chart's zoom in the address, as two percentages.
+ * @param {HTMLElement} box
+ * @param {Chart} drawn
+ * @param {string} key
+ */
+function keepZoom(box, drawn, key) {
+  drawn.on("datazoom", ({ start, end }) =>
+    go({ [key]: `${+start.toFixed(3)}-${+end.toFixed(3)}` }, { isGesture: true }),
+  );
+  watch(box, [key], () => {
+    const [start, end] = (asked(key) ?? "").split("-").map(Number);
+    drawn.dispatchAction({ type: "dataZoom", start: start || 0, end: end || 100 }, { silent: true });
+  });
+}
+
+/**
+ * @param {HTMLElement} box
+ * @param {Chart} drawn
+ * @param {ChartOption} option
+ * @param {(point: Point) => void} [onclick]
+ */
+function walkByKeys(box, drawn, { series, tooltip }, onclick) {
+  let at = -1;
+  box.onblur = () => box.isConnected && drawn.dispatchAction({ type: "hideTip" });
+  box.onkeydown = (event) => {
+    const points = (tooltip.trigger === "axis" ? series.slice(0, 1) : series).flatMap(
+      ({ data = [], silent }, seriesIndex) => (silent ? [] : data.map((_, dataIndex) => ({ seriesIndex, dataIndex }))),
+    );
+    const next = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: points.length - 1 }[event.key];
+    if (event.key === "Enter" && points[at]) onclick?.(points[at]);
+    if (next == null || event.altKey || !points[next]) return;
+    event.preventDefault();
+    at = next;
+    drawn.dispatchAction({ type: "showTip", ...points[at] });
+  };
 }
 
 /**
@@ -121,119 +164,31 @@ export const legend = (items) =>
   );
 
 /**
- * Gives the parts of a step that take time in any of the rows.
- * @param {Row[]} rows
- */
-export const partsIn = (rows) => PARTS.filter(({ key }) => rows.some((row) => row[key] > 0));
-
-/**
- * Draws one step's parts as a single bar.
- * @param {Row} row
- */
-export function partsBar(row) {
-  return h(
-    "span.parts",
-    partsIn([row]).map(({ key, label, color }) =>
-      h("span", {
-        title: `${label}: ${ms(row[key])}`,
-        style: { flex: `${row[key] / row.step_ms} 0 0`, background: color },
-      }),
-    ),
-  );
-}
-
-/**
- * Draws one stacked bar for each row, or areas if bars would be too thin.
+ * Draws horizontal bars, the first on top. They are elements, so their labels wrap on a narrow screen.
  * @param {string} label
- * @param {Row[]} rows
- * @param {(row: Row) => string} name
- * @param {{ height?: number, axisName?: string, ticks?: string[] }} [options] `ticks` replace the names on the axis.
- */
-export function partsChart(label, rows, name, { height = 260, axisName, ticks } = {}) {
-  const parts = partsIn(rows);
-  const isDense = rows.length > 150;
-  /** @param {Part} part */
-  const bar = ({ key, color }) => ({
-    type: "bar",
-    stack: "step",
-    color,
-    barMaxWidth: 48,
-    barCategoryGap: "22%",
-    data: rows.map((row) => row[key]),
-  });
-  // Areas lie over each other, since stacked ones leave gaps where points are closer than a pixel.
-  /**
-   * @param {Part} part
-   * @param {number} index
-   */
-  const area = ({ color }, index) => ({
-    type: "line",
-    color,
-    symbol: "none",
-    lineStyle: { width: 0 },
-    areaStyle: { opacity: 1 },
-    data: rows.map((row) => parts.slice(0, index + 1).reduce((total, { key }) => total + row[key], 0)),
-  });
-  const series = isDense ? parts.map(area).reverse() : parts.map(bar);
-  const labels = ticks && {
-    interval: (/** @type {number} */ _, /** @type {string} */ tick) => tick !== "",
-    textMargin: [0, 8],
-  };
-  /** @param {Point[]} points */
-  const formatter = ([{ dataIndex }]) => {
-    const row = rows[dataIndex];
-    return tip(`${axisName ?? ""} ${name(row)}`, [
-      ["Step time", ms(row.step_ms)],
-      ...partsIn([row]).map(/** @returns {TipLine} */ (part) => [part.label, ms(row[part.key]), part.color]),
-    ]);
-  };
-  return [
-    chart(label, height, {
-      xAxis: axis("category", {
-        data: (ticks ?? rows.map(name)).map((tick) => shorten(tick, 28)),
-        name: axisName,
-        labels,
-      }),
-      yAxis: axis("value", { formatter: ms }),
-      tooltip: { trigger: "axis", axisPointer: { type: "shadow" }, formatter },
-      dataZoom: isDense ? [{ type: "inside", zoomOnMouseWheel: "ctrl" }] : [],
-      series: series.map((each) => ({ ...each, emphasis: { disabled: true } })),
-    }),
-    legend(parts),
-  ];
-}
-
-/**
- * Draws horizontal bars, the first on top.
- * @param {string} label
- * @param {{ label: string, value: number, text: string, color?: string }[]} items
+ * @param {{ label: string, value: number, text: string, color?: string, href?: string }[]} items
  * @param {number} [length] Where labels are cut.
  */
 export function bars(label, items, length = 30) {
-  const rows = { inverse: true, axisLine: { show: false }, data: items.map((item) => item.label) };
-  return chart(label, 28 * items.length + 8, {
-    grid: { top: 0, right: 8 },
-    xAxis: { type: "value", show: false, max: "dataMax" },
-    yAxis: [
-      axis("category", {
-        ...rows,
-        formatter: (name) => shorten(name, Math.min(length, Math.floor(innerWidth / 18))),
-        labels: { color: color("text"), interval: 0 },
-      }),
-      axis("category", { ...rows, formatter: (_, index) => items[index].text, labels: { interval: 0 } }),
-    ],
-    tooltip: { formatter: ({ dataIndex }) => tip(items[dataIndex].label, [[items[dataIndex].text, ""]]) },
-    series: [
-      {
-        type: "bar",
-        barWidth: 14,
-        data: items.map((item) => ({
-          value: item.value,
-          itemStyle: { color: item.color ?? color("blue"), borderRadius: 2 },
-        })),
-      },
-    ],
-  });
+  const short = shortener(
+    items.map((item) => item.label),
+    length,
+  );
+  const longest = Math.max(...items.map((item) => item.value));
+  return h(
+    "ol.bars",
+    { aria: { label } },
+    items.map((item) =>
+      h(
+        "li",
+        item.href
+          ? h("a", { href: item.href, title: item.label }, short(item.label))
+          : h("span", { title: item.label }, short(item.label)),
+        h("span.bar", { style: { width: `${(100 * item.value) / longest || 0}%`, background: item.color } }),
+        h("span.note", item.text),
+      ),
+    ),
+  );
 }
 
 /**

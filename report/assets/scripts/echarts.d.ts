@@ -11,12 +11,13 @@ export type Tooltip =
   | { trigger?: undefined; formatter: (point: Point) => Element };
 
 export interface ChartOption {
-  xAxis: object;
-  yAxis: object;
-  series: object[];
+  xAxis?: object;
+  yAxis?: object;
+  series: { data?: unknown[]; silent?: boolean; [other: string]: unknown }[];
   tooltip: Tooltip;
   grid?: object;
-  dataZoom?: object[];
+  /** Adds a slider that zooms the x axis, with this key in the address. */
+  zoom?: string;
   visualMap?: object;
 }
 
@@ -30,6 +31,8 @@ export interface AxisOption {
 export interface Chart {
   setOption(option: object): void;
   on(event: "click", listener: (point: Point) => void): void;
+  on(event: "datazoom", listener: (range: { start: number; end: number }) => void): void;
+  dispatchAction(action: object, options?: { silent: boolean }): void;
   resize(): void;
   dispose(): void;
 }

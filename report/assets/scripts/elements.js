@@ -150,47 +150,18 @@ export function meter(share, text = percent(share), color) {
 }
 
 /**
- * Makes a menu with its label.
- * @param {string} label
- * @param {string[]} names
- * @param {number} chosen
- * @param {(index: number) => void} onchange
+ * Calls `resized` when a box is first laid out and whenever its size changes, and `removed` when it has left the page.
+ * @param {HTMLElement} box
+ * @param {() => void} resized
+ * @param {() => void} [removed]
  */
-export function select(label, names, chosen, onchange) {
-  const menu = h(
-    "select",
-    { aria: { label } },
-    names.map((name) => h("option", name)),
-  );
-  menu.selectedIndex = chosen;
-  menu.onchange = () => onchange(menu.selectedIndex);
-  return h("label", label, menu);
-}
-
-/**
- * Makes a menu, and a body that is drawn again for each choice. With one choice there is no menu.
- * @param {string} label
- * @param {string[]} names
- * @param {(index: number) => Child} draw
- * @param {number} [first]
- * @returns {[menu: HTMLElement | false, body: HTMLElement]}
- */
-export function choice(label, names, draw, first = 0) {
-  const body = h(".stack", draw(first));
-  return [names.length > 1 && select(label, names, first, (index) => fill(body, draw(index))), body];
-}
-
-/**
- * Makes a checkbox, and a body that is drawn again when it changes.
- * @param {string} label
- * @param {(isChecked: boolean) => Child} draw
- * @returns {[control: HTMLElement, body: HTMLElement]}
- */
-export function toggle(label, draw) {
-  const body = h(".stack", draw(false));
-  const box = h("input", { type: "checkbox" });
-  box.onchange = () => fill(body, draw(box.checked));
-  return [h("label", box, label), body];
+export function onResize(box, resized, removed) {
+  const observer = new ResizeObserver(() => {
+    if (box.isConnected) return resized();
+    observer.disconnect();
+    removed?.();
+  });
+  observer.observe(box);
 }
 
 /**

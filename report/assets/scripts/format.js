@@ -5,6 +5,7 @@ export const NO_STEPS = "No steps were found: the job marks none, and no program
 /** @type {Record<string, number>} */
 const SECONDS = { ps: 1e-12, us: 1e-6, ms: 1e-3, seconds: 1 };
 const SHARE = /_(fraction|utilization|cycle)$|^(fragmentation|efficiency|share_of)/;
+const TRIES = 3; // How many stretches of a name may be shown to tell it from others, before all of it is.
 const UNGROUPED = /(^|_)(id|step|index|position|space)$/;
 /** @type {Record<string, string>} */
 const HEADINGS = {
@@ -157,6 +158,36 @@ export function shorten(text, length) {
   if (/^void |^[\w:]+<.*\)$/.test(text)) return `${text.replace(/^void /, "").slice(0, length - 1)}…`;
   const head = Math.floor(length / 3);
   return `${text.slice(0, head)}…${text.slice(head + 1 - length)}`;
+}
+
+/**
+ * Gives a function that shortens any of some names, and keeps them apart: where two would look alike, it shows the
+ * stretch in which they differ.
+ * @param {string[]} names
+ * @param {number} length
+ * @returns {(name: string) => string}
+ */
+export function shortener(names, length) {
+  const long = [...new Set(names)].filter((name) => name.length > length);
+  const third = Math.floor(length / 3);
+  const apart = new Map();
+  /** @type {(group: string[], write: (name: string) => string, tries: number) => void} */
+  const separate = (group, write, tries) => {
+    for (const [text, alike] of Map.groupBy(group, write)) {
+      if (alike.length === 1 || !tries) {
+        for (const name of alike) apart.set(name, alike.length === 1 ? text : name);
+        continue;
+      }
+      let at = 0;
+      while (alike.every((name) => name[at] === alike[0][at])) at++;
+      const [head, start] = [text.slice(0, tries === TRIES ? third : -1), Math.max(at - Math.floor(third / 2), 0)];
+      /** @param {string} name */
+      const around = (name) => name.slice(start, start + third + 4) + (name.length > start + third + 4 ? "…" : "");
+      separate(alike, (name) => `${head}…${around(name)}`, tries - 1);
+    }
+  };
+  separate(long, (name) => shorten(name, length), TRIES);
+  return (name) => apart.get(name) ?? shorten(name, length);
 }
 
 /** Orders names, with `host2` before `host10`. */

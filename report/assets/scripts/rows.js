@@ -16,12 +16,13 @@ export function unpack(tables) {
 }
 
 /**
- * Keeps the rows that pass a test, and their view.
+ * Keeps the rows that pass a test. They remember their view and their source, so a table can say if that was cut.
  * @param {Rows} rows
  * @param {(row: Row) => unknown} test
  * @returns {Rows}
  */
-export const where = (rows, test) => Object.assign(rows.filter(test), { view: rows.view });
+export const where = (rows, test) =>
+  Object.assign(rows.filter(test), { view: rows.view, source: rows.total == null ? rows.source : rows });
 
 /**
  * Adds up a column's known values.

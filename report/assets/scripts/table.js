@@ -1,145 +1,258 @@
-// A table that sorts, filters, grows on request and downloads as CSV.
+// A table that sorts, filters, grows on request, opens a row and downloads as CSV. All of that is in the address.
 
-import { fill, h, meaning, meter, prose } from "podlake/elements";
-import { byName, counted, digits, heading, MISSING, readable, shorten } from "podlake/format";
+import { asked, go, refill, watch } from "podlake/address";
+import { checkbox, searchBox } from "podlake/controls";
+import { downloadCsv } from "podlake/csv";
+import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
+import { matching } from "podlake/filter";
+import { byName, counted, digits, heading, MISSING, readable, shortener } from "podlake/format";
 
 /** @import { Column, Row, Rows } from "podlake/types" */
 
+/** @typedef {Column & { label: string, about: string, isNumber: boolean, short: (text: string) => string }} Prepared */
+
 /**
- * Makes a table of some columns. The download has every field of the rows, as numbers without units.
+ * Makes a table of some columns. Where they do not fit, it keeps the first and those marked `isKey`, and then as many as
+ * it can from the left. An opened row shows all. The download has every field of the filtered rows.
  * @param {Rows} rows
  * @param {(string | Column)[]} specs
- * @param {{ page?: number, filter?: boolean }} [options] How many rows show at first, and whether there is a filter.
+ * @param {object} [options]
+ * @param {number} [options.page] How many rows show at first.
+ * @param {boolean} [options.filter] Whether there is a filter.
+ * @param {string} [options.name] Starts its keys in the address. Two tables of one view on one tab need their own.
  */
-export function table(rows, specs, { page = 15, filter = rows.length > page } = {}) {
-  const shown = specs
-    .map((spec) => (typeof spec === "string" ? { key: spec } : spec))
-    .filter(({ key, always }) => always || rows.some((row) => row[key] != null))
-    .map((spec) => ({ ...spec, isNumber: rows.some((row) => typeof row[spec.key] === "number") }));
-  /** @type {{ sort: string | null, descending: boolean, words: string[], limit: number }} */
-  const state = { sort: null, descending: false, words: [], limit: page };
-  const [head, body, status] = [h("tr"), h("tbody"), h("span")];
-  const more = h("button.link", { onclick: () => update({ limit: state.limit * 4 }) }, "Show more");
+export function table(rows, specs, { page = 15, filter = rows.length > page, name = rows.view ?? "table" } = {}) {
+  const all = prepare(rows, specs);
+  const columns = all.filter((column) => !column.isDetail);
+  const [FILTER, SORT, ROWS, OPEN, WIDE] = ["filter", "sort", "rows", "open", "wide"].map((key) => `${name}.${key}`);
+  const heads = columns.map((column) => header(column, SORT));
+  const [body, status, unseen] = [h("tbody"), h("span", { role: "status" }), h("span")];
+  const grid = h("table", h("thead", h("tr", h("td.opener"), heads)), body);
+  const scroll = h(".scroll", grid);
+  const limit = () => Math.max(Math.floor(Number(asked(ROWS))) || page, page);
+  const more = h("button.link", { name: ROWS, onclick: () => go({ [ROWS]: limit() * 4 }) }, "Show more");
+  const wide = checkbox("", WIDE);
+  wide.append(unseen);
+  const shownBy = remembered((row) => shownText(row, columns));
 
   function current() {
+    const found = matching(rows, (filter && asked(FILTER)) || "", shownBy);
+    const [key, isDescending] = sortOrder(SORT);
+    const at = columns.findIndex((column) => column.key === key && !column.fixed);
+    if (at < 0) return found;
     /** @param {Row} row */
-    const text = (row) =>
-      Object.values(row)
-        .flat()
-        .filter((value) => typeof value === "string")
-        .join("\n")
-        .toLowerCase();
-    const found = rows.filter((row) => state.words.every((word) => text(row).includes(word)));
-    const { sort, descending } = state;
-    return sort ? found.sort((a, b) => compare(a[sort], b[sort], descending)) : found;
+    const value = (row) =>
+      columns[at].isNumber || Array.isArray(row[key]) ? row[key] : shownBy(row).cells[at].replace(MISSING, "") || null;
+    return found.sort((a, b) => compare(value(a), value(b), isDescending));
   }
 
-  /** @param {Column & { isNumber: boolean }} column */
-  function header({ key, label, isNumber, fixed }) {
-    const order = state.sort !== key ? "none" : state.descending ? "descending" : "ascending";
-    const onclick = () => update({ sort: key, descending: state.sort === key ? !state.descending : isNumber });
-    const button = h("button", { onclick, disabled: fixed, title: meaning(rows.view, key) }, label ?? heading(key));
-    return h(isNumber ? "th.number" : "th", { aria: { sort: order } }, button);
-  }
-
-  /** @param {Partial<typeof state>} [change] */
-  function update(change) {
-    Object.assign(state, change);
-    const found = current();
-    fill(head, shown.map(header));
-    fill(
-      body,
-      found.slice(0, state.limit).map((row) =>
-        h(
-          "tr",
-          shown.map((spec) => cell(row, spec)),
-        ),
-      ),
+  /** @param {Row} row */
+  function lines(row) {
+    const id = String(rows.indexOf(row) + 1);
+    const isOpen = asked(OPEN) === id;
+    const opener = h("button", {
+      name: `${OPEN}.${id}`,
+      aria: { label: "Details", expanded: isOpen },
+      onclick: () => go({ [OPEN]: isOpen ? null : id }),
+    });
+    const cells = columns.map((column) =>
+      h(column.isNumber ? "td.number" : column.wrap ? "td.wrap" : "td", content(row, column, column.short)),
     );
-    more.hidden = found.length <= state.limit;
-    const count = more.hidden ? counted(found.length, "row") : `${state.limit} of ${counted(found.length, "row")}`;
-    const { total = 0 } = rows;
-    fill(status, count, total > rows.length && ` · podlake sql has all ${digits(total)}`);
+    return [
+      h("tr", h("td.opener", opener), cells),
+      isOpen && h("tr.opened", h("td"), h("td", { colSpan: columns.length }, details(row, all))),
+    ];
   }
 
-  update();
-  const search = h("input", { type: "search", placeholder: "Filter", aria: { label: "Filter" } });
-  search.oninput = () => update({ words: search.value.toLowerCase().split(/\s+/).filter(Boolean) });
+  function fit() {
+    if (!scroll.isConnected) return;
+    const spare = hideToFit(grid, columns, asked(WIDE) != null);
+    wide.hidden = spare === 0;
+    fill(unseen, counted(spare, "more column"));
+  }
+
   const save = h(
     "button.link.save",
-    { onclick: () => download(rows.view, csv(Object.keys(rows[0]), current())) },
+    { onclick: () => downloadCsv(rows.view ?? name, Object.keys(rows[0] ?? {}), current()) },
     "Download CSV",
   );
-  return h(
-    ".table",
-    filter && search,
-    h(".scroll", h("table", h("thead", head), body)),
-    h("footer", status, more, save),
-  );
+  const box = h(".table", filter && searchBox("Filter", FILTER), scroll, h("footer", status, more, wide, save));
+  let width = 0;
+  onResize(box, () => width !== (width = box.clientWidth) && requestAnimationFrame(fit));
+  return watch(box, [FILTER, SORT, ROWS, OPEN, WIDE], () => {
+    const found = current();
+    refill(body, found.slice(0, limit()).map(lines));
+    if (found.length <= limit() && more === document.activeElement) save.focus({ preventScroll: true });
+    more.hidden = found.length <= limit();
+    fill(status, rowCount(rows, found.length, limit()));
+    fit();
+  });
 }
 
 /**
- * @param {Row} row
- * @param {Column & { isNumber: boolean }} column
+ * Drops the columns without a known value, and works out how the others are shown.
+ * @param {Rows} rows
+ * @param {(string | Column)[]} specs
+ * @returns {Prepared[]}
  */
-function cell(row, { key, draw, isNumber, wrap, length = 44 }) {
-  if (draw) return h(isNumber ? "td.number" : "td", draw(row));
-  const text = readable(key, row[key]);
-  if (isNumber || wrap) return h(isNumber ? "td.number" : "td.wrap", wrap ? prose(text) : text);
-  return h("td", text.length > length ? h("span.long", { title: text, onclick: expand }, shorten(text, length)) : text);
+function prepare(rows, specs) {
+  return specs
+    .map((spec) => (typeof spec === "string" ? { key: spec } : spec))
+    .filter(({ key, always }) => always || !rows.length || rows.some((row) => row[key] != null))
+    .map((spec) => {
+      const names = rows.map((row) => row[spec.key]).filter((value) => typeof value === "string");
+      return {
+        ...spec,
+        label: spec.label ?? heading(spec.key),
+        about: spec.about ?? meaning(rows.view, spec.key),
+        isNumber: rows.some((row) => typeof row[spec.key] === "number"),
+        short: shortener(names, spec.length ?? 44),
+      };
+    });
 }
 
-/** @param {Event} event */
-function expand(event) {
-  const name = /** @type {HTMLElement} */ (event.target);
-  fill(name, name.title).className = "whole";
+/**
+ * Reads a column and a direction from the address, where `-` means descending.
+ * @param {string} key
+ * @returns {[column: string, isDescending: boolean]}
+ */
+function sortOrder(key) {
+  const order = asked(key) ?? "";
+  return [order.replace(/^-/, ""), order.startsWith("-")];
+}
+
+/**
+ * @param {Prepared} column
+ * @param {string} sortKey
+ */
+function header({ key, label, about, isNumber, fixed }, sortKey) {
+  const onclick = () => {
+    const [sorted, isDescending] = sortOrder(sortKey);
+    go({ [sortKey]: (sorted === key ? !isDescending : isNumber) ? `-${key}` : key });
+  };
+  const text = fixed ? label : h("button", { name: `${sortKey}.${key}`, onclick }, label);
+  const head = h(isNumber ? "th.number" : "th", { title: about }, text);
+  return watch(head, [sortKey], () => {
+    const [sorted, isDescending] = sortOrder(sortKey);
+    head.ariaSort = sorted !== key ? "none" : isDescending ? "descending" : "ascending";
+  });
+}
+
+/**
+ * Gives what a cell holds.
+ * @param {Row} row
+ * @param {Prepared} column
+ * @param {(text: string) => string} [short]
+ */
+function content(row, { key, draw, link, wrap }, short = (text) => text) {
+  if (draw) return draw(row);
+  const [text, href] = [readable(key, row[key]), link?.(row)];
+  if (wrap) return prose(text);
+  const title = short(text) === text ? "" : text;
+  return href ? h("a", { href, title }, short(text)) : h("span", { title }, short(text));
+}
+
+/**
+ * Gives the text of a row's cells, with shortened names whole.
+ * @param {Row} row
+ * @param {Prepared[]} columns
+ */
+function shownText(row, columns) {
+  /** @param {Prepared} column */
+  const text = (column) => {
+    if (Array.isArray(row[column.key])) return "";
+    const shown = h("", content(row, column)).textContent;
+    return (shown.includes("…") && column.draw ? `${shown}\n${row[column.key]}` : shown).toLowerCase();
+  };
+  const items = columns.flatMap(({ key }) => (Array.isArray(row[key]) ? row[key] : []));
+  return { cells: columns.map(text), items: items.map((item) => String(item).toLowerCase()) };
+}
+
+/**
+ * @template Result
+ * @param {(row: Row) => Result} compute
+ * @returns {(row: Row) => Result}
+ */
+function remembered(compute) {
+  const known = new Map();
+  return (row) => known.get(row) ?? known.set(row, compute(row)).get(row);
+}
+
+/**
+ * Lists all that is known of a row, with what each column means.
+ * @param {Row} row
+ * @param {Prepared[]} columns
+ */
+const details = (row, columns) =>
+  h(
+    "dl.details",
+    columns
+      .filter(({ key, always }) => always || row[key] != null)
+      .map((column) => h("", h("dt", column.label), h("dd", content(row, column)), h("dd.note", prose(column.about)))),
+  );
+
+/**
+ * Hides columns until a table fits its box, unless all are wanted, and gives how many are too many.
+ * @param {HTMLTableElement} grid
+ * @param {Prepared[]} columns
+ * @param {boolean} wantsAll
+ */
+function hideToFit(grid, columns, wantsAll) {
+  const lines = [...grid.rows].filter((line) => line.cells.length > columns.length);
+  /** @type {(index: number, isHidden: boolean) => void} */
+  const hide = (index, isHidden) => lines.forEach((line) => (line.cells[index + 1].hidden = isHidden));
+  columns.forEach((_, index) => hide(index, false));
+  let excess = grid.offsetWidth - (grid.parentElement?.clientWidth ?? Infinity);
+  const spare = [];
+  for (let index = columns.length - 1; index > 0 && excess > 0; index--) {
+    if (columns[index].isKey) continue;
+    excess -= lines[0].cells[index + 1].getBoundingClientRect().width;
+    spare.push(index);
+  }
+  if (!wantsAll) spare.forEach((index) => hide(index, true));
+  return spare.length;
+}
+
+/**
+ * Says how many rows are shown, and how many the filter and the page's limits leave out.
+ * @param {Rows} rows
+ * @param {number} found
+ * @param {number} limit
+ */
+function rowCount(rows, found, limit) {
+  const source = rows.total == null ? (rows.source ?? rows) : rows;
+  const { total = 0 } = source;
+  return [
+    found > limit && `${digits(limit)} of `,
+    counted(found, "row"),
+    found < rows.length && `, filtered from ${digits(rows.length)}`,
+    total > source.length && ` · the page has the first ${digits(source.length)}; podlake sql has all ${digits(total)}`,
+  ];
 }
 
 /**
  * Orders two values of a column. Unknown values come last in both directions.
  * @param {any} a
  * @param {any} b
- * @param {boolean} descending
+ * @param {boolean} isDescending
  */
-function compare(a, b, descending) {
+function compare(a, b, isDescending) {
   if (a == null || b == null) return Number(a == null) - Number(b == null);
-  return (typeof a === "string" ? byName(a, b) : a - b) * (descending ? -1 : 1);
+  return (typeof a === "number" ? a - b : byName(String(a), String(b))) * (isDescending ? -1 : 1);
 }
 
 /**
- * @param {string[]} names
- * @param {Row[]} rows
- */
-function csv(names, rows) {
-  /** @param {unknown} value */
-  const field = (value) => {
-    if (value == null || typeof value === "number" || typeof value === "boolean") return value ?? "";
-    const text = typeof value === "string" ? value : JSON.stringify(value);
-    // A spreadsheet runs a cell that starts with one of these.
-    return `"${/^[=+\-@\t\r]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
-  };
-  return [names, ...rows.map((row) => names.map((name) => row[name]))]
-    .map((line) => `${line.map(field).join(",")}\r\n`)
-    .join("");
-}
-
-/**
- * @param {string | undefined} name
- * @param {string} text
- */
-function download(name, text) {
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })); // Excel needs the mark to see UTF-8.
-  h("a", { href, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-/**
- * Gives a column that shows its shares as meters.
+ * Gives a column that shows its shares as meters, and stays on a narrow screen.
  * @param {string} key
  * @param {string} [label]
  * @returns {Column}
  */
-export const share = (key, label) => ({ key, label, draw: (row) => (row[key] == null ? MISSING : meter(row[key])) });
+export const share = (key, label) => ({
+  key,
+  label,
+  isKey: true,
+  draw: (row) => (row[key] == null ? MISSING : meter(row[key])),
+});
 
 /**
  * Gives a column with a heading of its own.
@@ -148,3 +261,11 @@ export const share = (key, label) => ({ key, label, draw: (row) => (row[key] == 
  * @returns {Column}
  */
 export const named = (key, label) => ({ key, label });
+
+/**
+ * Gives a column that stays on a narrow screen.
+ * @param {string} key
+ * @param {string} [label]
+ * @returns {Column}
+ */
+export const kept = (key, label) => ({ key, label, isKey: true });

@@ -3,8 +3,8 @@
 /** One row of a view, by column. `docs/reference.md` describes the columns. */
 export type Row = Record<string, any>;
 
-/** Rows that may know their view, and how many there were before any cut. */
-export type Rows = Row[] & { view?: string; total?: number };
+/** Rows that may know their view, and how many there were before any cut or else the rows that they were picked from. */
+export type Rows = Row[] & { view?: string; total?: number; source?: Rows };
 
 /** A page's rows, by view. */
 export type Tables = Record<string, Row[] & { view: string; total: number }>;
@@ -33,7 +33,15 @@ export interface Column {
   key: string;
   /** The heading, which otherwise comes from `key`. */
   label?: string;
+  /** What it means, which otherwise comes from the view. */
+  about?: string;
   draw?: (row: Row) => Child;
+  /** Where its text leads. */
+  link?: (row: Row) => string | undefined;
+  /** Whether it stays however narrow the screen is. */
+  isKey?: boolean;
+  /** Whether it shows only in an opened row. */
+  isDetail?: boolean;
   /** Whether text wraps. Otherwise it is cut at `length`. */
   wrap?: boolean;
   length?: number;
@@ -65,5 +73,7 @@ export type Tab = {
   /** Its name in the address. */
   id: string;
   label: string;
+  /** Whether it has no figures by host, so that the host menu is hidden. */
+  ignoresHost?: boolean;
   draw(page: Page): Child | Promise<Child>;
 } & ({ needs: string; why(overview: Row): string } | { needs?: undefined; why?: undefined });

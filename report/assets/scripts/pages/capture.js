@@ -1,7 +1,8 @@
-// A capture's page: a tab for each tool, and a host selector. The address holds both, so a link shares them.
+// A capture's page: a tab for each tool, and a host selector.
 
-import { address, asked } from "podlake/address";
-import { card, empty, fill, frame, h, note, select } from "podlake/elements";
+import { address, asked, refill, refresh, watch } from "podlake/address";
+import { chosen, pageMenu, select } from "podlake/controls";
+import { card, empty, frame, h, note } from "podlake/elements";
 import { byName, counted, digits } from "podlake/format";
 import { unpack, where } from "podlake/rows";
 import { TABS } from "podlake/tabs";
@@ -43,7 +44,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
   const files = Object.fromEntries(hostFiles);
   const hosts = hostFiles.map(([host]) => host).sort(byName);
   const loaded = new Map();
-  const [nav, menus, body] = [h("nav"), h(".controls"), h(".stack")];
+  const body = h(".stack");
   /**
    * @param {Tab} tab
    * @returns {tab is Tab & { needs: string }}
@@ -71,10 +72,14 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     return loaded.get(host);
   }
 
+  const hostValues = [null, ...(hosts.length > 1 ? hosts : [])];
+  const askedHost = () => hostValues[chosen("host", hostValues)];
+  const hostMenu = select("Host", [`All ${hosts.length}`, ...hosts], { values: hostValues });
+  let draws = 0;
+
   async function show() {
-    const hash = location.hash;
-    const tab = askedTab();
-    const host = hosts.length > 1 ? (hosts.find((each) => each === asked("host")) ?? null) : null;
+    const [tab, turn] = [askedTab(), ++draws];
+    const host = tab.ignoresHost ? null : askedHost();
     /** @type {Page} */
     const page = {
       data,
@@ -89,17 +94,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
         about: hosts.length > 1 && (host == null ? `On ${fallback}, which ${reason}. ` : `On ${host}. `),
       }),
     };
-    fill(
-      nav,
-      TABS.map((each) =>
-        h(
-          isUnused(each) ? "a.unused" : "a",
-          { href: address(each.id, host), aria: { current: each === tab } },
-          each.label,
-        ),
-      ),
-    );
-    /** @type {HTMLSelectElement} */ (hostMenu.control).selectedIndex = host == null ? 0 : hosts.indexOf(host) + 1;
+    hostMenu.hidden = hosts.length < 2 || Boolean(tab.ignoresHost) || isUnused(tab);
     let content;
     try {
       content = isUnused(tab) ? card(tab.label, {}, empty(tab.why(overview))) : await tab.draw(page);
@@ -107,30 +102,25 @@ export function drawPage({ tables, run, capture, hostFiles }) {
       reportError(error);
       content = card(tab.label, {}, empty(/** @type {Error} */ (error).message));
     }
-    if (hash === location.hash) fill(body, content).dataset.shows = `${tab.id} ${host ?? ""}`.trim();
+    if (turn !== draws) return;
+    refill(body, content);
+    body.dataset.shows = `${tab.id} ${host ?? ""}`.trim();
+    refresh(); // The address may have changed while a host's rows were loading.
   }
 
-  const hostMenu = select(
-    "Host",
-    [`All ${hosts.length}`, ...hosts],
-    0,
-    (index) => (location.hash = address(askedTab().id, hosts[index - 1])),
-  );
+  /** @param {Tab} tab */
+  function tabLink(tab) {
+    const link = h(isUnused(tab) ? "a.unused" : "a", tab.label);
+    return watch(link, ["tab", "host"], () => {
+      link.href = address(tab.id, askedHost());
+      link.ariaCurrent = String(tab === askedTab());
+    });
+  }
+
   /** @type {(HTMLElement & { captures?: [capture: string, page: string][] }) | null} */
   const shared = document.getElementById("shared");
-  const history = shared?.captures ?? [];
-  const captures = history.map(([name]) => name);
-  fill(
-    menus,
-    captures.length > 1 &&
-      select(
-        "Capture",
-        captures,
-        captures.indexOf(capture),
-        (index) => (location.href = history[index][1] + location.hash),
-      ),
-    hosts.length > 1 && hostMenu,
-  );
+  const captures = shared?.captures ?? [];
+  const menus = h(".controls", captures.length > 1 && pageMenu("Capture", captures.toReversed(), capture), hostMenu);
   const about = [
     overview.devices
       ? `${digits(overview.devices)} × ${overview.device_type ?? overview.hardware}`
@@ -143,8 +133,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
   frame(
     "../",
     [h("a", { href: "../index.html" }, "Fleet"), run],
-    h(".page.with-tabs", nav, h("main.stack", title, body)),
+    h(".page.with-tabs", h("nav", TABS.map(tabLink)), h("main.stack", title, body)),
   );
-  addEventListener("hashchange", show);
-  show();
+  watch(body, ["tab", "host"], show);
 }

@@ -1,5 +1,6 @@
 // The page that compares two captures.
 
+import { drawn } from "podlake/address";
 import { axis, bars, chart, color, legend, OPS_CHARTED, tip } from "podlake/charts";
 import { sidesOf, toneOf } from "podlake/comparison";
 import { badge, card, columns, empty, frame, h, note } from "podlake/elements";
@@ -56,26 +57,28 @@ export function drawPage({ tables, links }) {
     "../",
     [h("a", { href: "../index.html" }, "Fleet"), "Comparison"],
     h(
-      "main.page.stack",
-      h(".title", h("", h("h1", base, " → ", next), note("Per step, with ops matched across recompiles"))),
-      diffAnswer(step, data.phase_diff, changed),
-      phaseChangesCard(data.phase_diff, step),
-      columns(
-        card("Where the step goes", {}, breakdownChart(metrics)),
-        card(
-          "Step time and memory",
-          {},
-          table(metrics, [
-            { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric]?.[0] ?? heading(row.metric) },
-            value("base_value", "Base"),
-            value("new_value", "New"),
-            { key: "change", draw: change },
-            { key: "change_fraction", label: "%", draw: (row) => signed(row.change_fraction, percent) },
-            value("noise", "Noise"),
-          ]),
+      "main.page",
+      drawn([], () => [
+        h(".title", h("", h("h1", base, " → ", next), note("Per step, with ops matched across recompiles"))),
+        diffAnswer(step, data.phase_diff, changed),
+        phaseChangesCard(data.phase_diff, step),
+        columns(
+          card("Where the step goes", {}, breakdownChart(metrics)),
+          card(
+            "Step time and memory",
+            {},
+            table(metrics, [
+              { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric]?.[0] ?? heading(row.metric) },
+              value("base_value", "Base"),
+              value("new_value", "New"),
+              { key: "change", draw: change },
+              { key: "change_fraction", label: "%", draw: (row) => signed(row.change_fraction, percent) },
+              value("noise", "Noise"),
+            ]),
+          ),
         ),
-      ),
-      opChangesCard(data.op_diff, changed),
+        opChangesCard(data.op_diff, changed),
+      ]),
     ),
   );
 }

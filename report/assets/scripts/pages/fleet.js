@@ -1,24 +1,13 @@
 // The fleet's page: what costs the most, the runs, and their trends.
 
-import { axis, bars, chart, color, legend, line, partsBar, partsIn, rowTip } from "podlake/charts";
+import { drawn } from "podlake/address";
+import { axis, bars, chart, color, legend, line, rowTip } from "podlake/charts";
 import { sidesOf, toneOf } from "podlake/comparison";
-import {
-  badge,
-  card,
-  choice,
-  columns,
-  empty,
-  frame,
-  h,
-  meter,
-  note,
-  severityBadge,
-  swatch,
-  tiles,
-  toggle,
-} from "podlake/elements";
+import { choice, toggle } from "podlake/controls";
+import { badge, card, columns, empty, frame, h, meter, note, severityBadge, swatch, tiles } from "podlake/elements";
 import { byName, counted, digits, duration, MISSING, ms, percent, sentence, shorten, signed } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
+import { partsBar, partsIn } from "podlake/parts";
 import { distinct, unpack, where } from "podlake/rows";
 import { named, share, table } from "podlake/table";
 
@@ -87,63 +76,65 @@ export function drawPage({ tables, links, diffs, asOf }) {
     "",
     ["Fleet"],
     h(
-      "main.page.stack",
-      h(".title", h("", h("h1", "Fleet"), asOf && note(`Last ingest ${asOf}`))),
-      answer,
-      all && [
-        tiles(
-          ["Runs", digits(latest.size), counted(data.fleet.length, "capture")],
-          ["Time lost", percent(all.lost_fraction), `of ${duration(all.device_seconds)} of recorded device time`],
-          [
-            "Runs with a bottleneck",
-            digits([...latest].filter((row) => row.bottleneck).length),
-            "in their latest capture",
-          ],
-          ["Regressions", digits(regressions.length), "against the capture before"],
-          ["Data problems", digits(data.problems.total), "errors and warnings"],
-        ),
-        runsCard(data.fleet, latest, run("Run")),
-        columns(lossesCard(data.fleet_losses, kinds), trendsCard(data.trends, pageOf)),
-      ],
-      diffs.length > 0 && diffsCard(diffs),
-      data.fleet_stragglers.length > 0 &&
-        card(
-          "Hosts that hold up several runs",
-          {},
-          table(
-            data.fleet_stragglers,
-            ["host", "runs", "captures", share("lost_fraction", "Mean cost"), "causes", run("Worst run")],
-            { page: 8 },
-          ),
-        ),
-      data.fleet_ops.length > 0 &&
-        card(
-          "Top ops across the fleet",
-          {},
-          table(
-            data.fleet_ops,
+      "main.page",
+      drawn([], () => [
+        h(".title", h("", h("h1", "Fleet"), asOf && note(`Last ingest ${asOf}`))),
+        answer,
+        all && [
+          tiles(
+            ["Runs", digits(latest.size), counted(data.fleet.length, "capture")],
+            ["Time lost", percent(all.lost_fraction), `of ${duration(all.device_seconds)} of recorded device time`],
             [
-              { key: "op_name", length: 64 },
-              "op_type",
-              "hardware",
-              "runs",
-              named("self_seconds", "Self time"),
-              share("self_fraction", "Share of its hardware"),
-              run("Worst run"),
+              "Runs with a bottleneck",
+              digits([...latest].filter((row) => row.bottleneck).length),
+              "in their latest capture",
             ],
-            { page: 8 },
+            ["Regressions", digits(regressions.length), "against the capture before"],
+            ["Data problems", digits(data.problems.total), "errors and warnings"],
           ),
-        ),
-      data.problems.length > 0 &&
-        card(
-          "Data problems",
-          {},
-          table(
-            data.problems,
-            [run("Run"), "host", { key: "severity", draw: severityBadge }, { key: "message", wrap: true }],
-            { page: 8 },
+          runsCard(data.fleet, latest, run("Run")),
+          columns(lossesCard(data.fleet_losses, kinds), trendsCard(data.trends, pageOf)),
+        ],
+        diffs.length > 0 && diffsCard(diffs),
+        data.fleet_stragglers.length > 0 &&
+          card(
+            "Hosts that hold up several runs",
+            {},
+            table(
+              data.fleet_stragglers,
+              ["host", "runs", "captures", share("lost_fraction", "Mean cost"), "causes", run("Worst run")],
+              { page: 8 },
+            ),
           ),
-        ),
+        data.fleet_ops.length > 0 &&
+          card(
+            "Top ops across the fleet",
+            {},
+            table(
+              data.fleet_ops,
+              [
+                { key: "op_name", length: 64 },
+                "op_type",
+                "hardware",
+                "runs",
+                named("self_seconds", "Self time"),
+                share("self_fraction", "Share of its hardware"),
+                run("Worst run"),
+              ],
+              { page: 8 },
+            ),
+          ),
+        data.problems.length > 0 &&
+          card(
+            "Data problems",
+            {},
+            table(
+              data.problems,
+              [run("Run"), "host", { key: "severity", draw: severityBadge }, { key: "message", wrap: true }],
+              { page: 8 },
+            ),
+          ),
+      ]),
     ),
   );
 }

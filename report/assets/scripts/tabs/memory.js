@@ -1,7 +1,8 @@
 // The memory profile, as the allocators recorded it.
 
 import { axis, chart, color, legend, line, marker, rowTip } from "podlake/charts";
-import { card, choice, empty, h, note, tiles } from "podlake/elements";
+import { choice } from "podlake/controls";
+import { card, empty, h, note, tiles } from "podlake/elements";
 import { counted, digits, percent, readable, size } from "podlake/format";
 import { where } from "podlake/rows";
 import { named, share, table } from "podlake/table";
@@ -164,7 +165,7 @@ function memoryChart(timeline, peak) {
         }),
       ],
       tooltip: { trigger: "axis", formatter },
-      dataZoom: [{ type: "inside", zoomOnMouseWheel: "ctrl", filterMode: "none" }],
+      zoom: "zoom",
       series: [
         line("blue", inUse, { ...area, markLine: marker("peak", peak.peak_time_ps / 1e9) }),
         line("orange", curve("fragmentation"), { step: "end", yAxisIndex: 1, lineStyle: { width: 1 } }),

@@ -1,7 +1,8 @@
 // The memory viewer, which shows the compiler's plan.
 
 import { axis, chart, color, legend, line, marker, rowTip } from "podlake/charts";
-import { card, choice, empty, h, meter, note, tiles } from "podlake/elements";
+import { choice } from "podlake/controls";
+import { card, empty, h, meter, note, tiles } from "podlake/elements";
 import { digits, percent, readable, shorten, size } from "podlake/format";
 import { where } from "podlake/rows";
 import { table } from "podlake/table";

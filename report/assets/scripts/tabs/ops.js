@@ -1,7 +1,8 @@
 // Framework ops.
 
 import { bars, color, OPS_CHARTED } from "podlake/charts";
-import { card, columns, empty, h, toggle } from "podlake/elements";
+import { toggle } from "podlake/controls";
+import { card, columns, empty, h } from "podlake/elements";
 import { percent } from "podlake/format";
 import { sum, where } from "podlake/rows";
 import { share, table } from "podlake/table";
@@ -56,7 +57,7 @@ async function drawTab(page) {
             "gflops_per_s",
             "is_eager",
           ],
-          { page: 10 },
+          { page: 10, name: `${placement}_ops` },
         ),
       );
     }),

@@ -1,9 +1,11 @@
 // The pod viewer: every step on every host and core.
 
 import { hostLink } from "podlake/address";
-import { axis, chart, color, partsChart, partsIn, tip } from "podlake/charts";
-import { card, choice, empty, fill, h } from "podlake/elements";
+import { axis, chart, color, tip } from "podlake/charts";
+import { choice } from "podlake/controls";
+import { card, empty, fill, h } from "podlake/elements";
 import { byName, digits, ms, NO_STEPS, shorten } from "podlake/format";
+import { partsChart, partsIn } from "podlake/parts";
 import { distinct, sum } from "podlake/rows";
 import { named, share, table } from "podlake/table";
 
@@ -227,7 +229,7 @@ function heatMapCard(steps, hosts, pick, about) {
         ({ dataIndex }) => pick(cells[dataIndex].step),
       );
     },
-    first < 0 ? measures.length - 1 : first,
+    { first: first < 0 ? measures.length - 1 : first },
   );
   const hint = hosts.length > 1 && first >= 0 && "The host that waits least in collectives holds the others up. ";
   return card(

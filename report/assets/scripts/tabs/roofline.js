@@ -1,7 +1,8 @@
 // What each op and program achieves, against what the hardware allows.
 
 import { axis, chart, color, legend, line, rowTip } from "podlake/charts";
-import { card, choice, empty, h, note, tiles } from "podlake/elements";
+import { choice } from "podlake/controls";
+import { card, empty, h, note, tiles } from "podlake/elements";
 import { digits, percent, readable, scaled, sentence } from "podlake/format";
 import { distinct, where } from "podlake/rows";
 import { share, table } from "podlake/table";

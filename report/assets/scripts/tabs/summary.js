@@ -1,10 +1,11 @@
 // A capture's first tab, which gives the answer.
 
 import { hostLink } from "podlake/address";
-import { legend, OPS_CHARTED, partsChart, partsIn } from "podlake/charts";
+import { legend, OPS_CHARTED } from "podlake/charts";
 import { card, empty, h, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
 import { counted, digits, ms, NO_STEPS, percent } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
+import { partsChart, partsIn } from "podlake/parts";
 import { where } from "podlake/rows";
 import { named, share, table } from "podlake/table";
 

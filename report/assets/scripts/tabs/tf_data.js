@@ -1,7 +1,8 @@
 // The tf.data bottleneck analysis.
 
 import { color, legend } from "podlake/charts";
-import { card, choice, empty, h, prose } from "podlake/elements";
+import { choice } from "podlake/controls";
+import { card, empty, h, prose } from "podlake/elements";
 import { counted, digits, percent, readable } from "podlake/format";
 import { where } from "podlake/rows";
 import { named, share, table } from "podlake/table";

@@ -1,0 +1,109 @@
+// The parts of a step, as a bar or as a chart of many steps or cores.
+
+import { axis, chart, color, legend, tip } from "podlake/charts";
+import { h } from "podlake/elements";
+import { ms, shortener } from "podlake/format";
+
+/** @import { TipLine } from "podlake/charts" */
+/** @import { Point } from "podlake/echarts" */
+/** @import { Row } from "podlake/types" */
+
+/** @typedef {{ key: string, label: string, color: string }} Part */
+
+// The parts of a step, in the order in which they are stacked.
+const PARTS = [
+  ["compute_ms", "Compute", "blue"],
+  ["collective_ms", "Collectives", "violet"],
+  ["device_to_device_ms", "Device to device", "pink"],
+  ["input_ms", "Input", "orange"],
+  ["output_ms", "Output", "brown"],
+  ["compile_ms", "Compile", "red"],
+  ["kernel_launch_ms", "Kernel launch", "yellow"],
+  ["host_ms", "Host work", "teal"],
+  ["other_ms", "Other", "grey"],
+];
+
+/**
+ * Gives the parts of a step that take time in any of the rows.
+ * @param {Row[]} rows
+ */
+export const partsIn = (rows) =>
+  PARTS.filter(([key]) => rows.some((row) => row[key] > 0)).map(([key, label, hue]) => ({
+    key,
+    label,
+    color: color(hue),
+  }));
+
+/**
+ * Draws one step's parts as a single bar.
+ * @param {Row} row
+ */
+export function partsBar(row) {
+  return h(
+    "span.parts",
+    partsIn([row]).map(({ key, label, color }) =>
+      h("span", {
+        title: `${label}: ${ms(row[key])}`,
+        style: { flex: `${row[key] / row.step_ms} 0 0`, background: color },
+      }),
+    ),
+  );
+}
+
+/**
+ * Draws one stacked bar for each row, or areas if bars would be too thin.
+ * @param {string} label
+ * @param {Row[]} rows
+ * @param {(row: Row) => string} name
+ * @param {{ height?: number, axisName?: string, ticks?: string[] }} [options] `ticks` replace the names on the axis.
+ */
+export function partsChart(label, rows, name, { height = 260, axisName, ticks } = {}) {
+  const parts = partsIn(rows);
+  const names = ticks ?? rows.map(name);
+  const isDense = rows.length > 150;
+  /** @param {Part} part */
+  const bar = ({ key, color }) => ({
+    type: "bar",
+    stack: "step",
+    color,
+    barMaxWidth: 48,
+    barCategoryGap: "22%",
+    data: rows.map((row) => row[key]),
+  });
+  // Areas lie over each other, since stacked ones leave gaps where points are closer than a pixel.
+  /**
+   * @param {Part} part
+   * @param {number} index
+   */
+  const area = ({ color }, index) => ({
+    type: "line",
+    color,
+    symbol: "none",
+    lineStyle: { width: 0 },
+    areaStyle: { opacity: 1 },
+    data: rows.map((row) => parts.slice(0, index + 1).reduce((total, { key }) => total + row[key], 0)),
+  });
+  const series = isDense ? parts.map(area).reverse() : parts.map(bar);
+  const labels = ticks && {
+    interval: (/** @type {number} */ _, /** @type {string} */ tick) => tick !== "",
+    textMargin: [0, 8],
+  };
+  /** @param {Point[]} points */
+  const formatter = ([{ dataIndex }]) => {
+    const row = rows[dataIndex];
+    return tip(`${axisName ?? ""} ${name(row)}`, [
+      ["Step time", ms(row.step_ms)],
+      ...partsIn([row]).map(/** @returns {TipLine} */ (part) => [part.label, ms(row[part.key]), part.color]),
+    ]);
+  };
+  return [
+    chart(label, height, {
+      xAxis: axis("category", { data: names.map(shortener(names, 28)), name: axisName, labels }),
+      yAxis: axis("value", { formatter: ms }),
+      tooltip: { trigger: "axis", axisPointer: { type: "shadow" }, formatter },
+      zoom: isDense ? "zoom" : undefined,
+      series: series.map((each) => ({ ...each, emphasis: { disabled: true } })),
+    }),
+    legend(parts),
+  ];
+}
