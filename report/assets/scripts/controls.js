@@ -136,7 +136,7 @@ export function pageMenu(label, pages, here) {
       list,
       pages.map(([name, page]) => h("a", { href: page + addressWith(), aria: { current: name === here } }, name)),
     );
-  list.onclick = () => (menu.open = false);
+  list.addEventListener("click", () => (menu.open = false));
   menu.addEventListener("focusout", ({ relatedTarget }) => {
     if (relatedTarget instanceof Node && !menu.contains(relatedTarget)) menu.open = false;
   });
