@@ -13,7 +13,7 @@ from podlake.cli.queries import explained
 from podlake.cli.results import fetch, length, record, table
 from podlake.lake import PodlakeError
 from podlake.sql.captures import find_capture
-from podlake.sql.connection import connect, connect_own
+from podlake.sql.connection import open_lake
 from podlake.sql.definitions import packaged_views
 from podlake.sql.namespaces import is_users_table
 from podlake.sql.parts import keep_findings
@@ -65,7 +65,9 @@ def _view(args: argparse.Namespace, name: str) -> Iterator[str]:
     view = packaged_views().get(name)
     if view and view.parameters:
         raise PodlakeError(f"{name} compares two runs; try `podlake diff BASE_RUN NEW_RUN`")
-    database = connect(args.lake, args.run, views=[name])
+    opened = open_lake(args.lake, args.run, [name], users_first=True)
+    opened.prepare([f"FROM {name}"])
+    database = opened.database
     if view and is_users_table(database, name):
         view = None
     whole = f"SELECT COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id')) FROM {identifier(name)}"
@@ -80,9 +82,10 @@ def _view(args: argparse.Namespace, name: str) -> Iterator[str]:
 
 def _open(args: argparse.Namespace, views: Sequence[str]) -> duckdb.DuckDBPyConnection:
     """A connection with `fleet` and `bottlenecks` computed: they are most of the work, and are read several times."""
-    database = connect_own(args.lake, args.run, views=["fleet", "problems", "profiles", *views])
-    keep_findings(database, args.lake)
-    return database
+    opened = open_lake(args.lake, args.run, names := ["fleet", "bottlenecks", "problems", "profiles", *views])
+    opened.prepare(f"FROM {name}" for name in names)
+    keep_findings(opened)
+    return opened.database
 
 
 def _run(args: argparse.Namespace) -> Iterator[str]:

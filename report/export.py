@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from podlake.lake.errors import unknown
+from podlake.lake import PodlakeError
 from podlake.lake.storage import absolute
 from podlake.report.output import create
-from podlake.sql.connection import connect, connect_own
+from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
-from podlake.sql.parts import keep, keep_findings
+from podlake.sql.parts import keep_findings
 from podlake.sql.text import identifier, literal
 
 # These grow with the number of events, so they are exported only when asked for.
@@ -27,21 +27,22 @@ _DETAIL = {"events", "collectives", "critical_path", "memory_timeline", "memory_
 _PLAIN = {"hugeint": "BIGINT", "ubigint": "VARCHAR", "decimal": "DOUBLE", "enum": "VARCHAR", "null": "VARCHAR"}
 _NESTED = {"list", "array", "struct", "map"}
 
-_DESCRIPTIONS = """
-CREATE OR REPLACE VIEW descriptions AS
-SELECT view_name AS table_name, NULL::VARCHAR AS column_name, comment AS description FROM duckdb_views()
-WHERE view_name IN ({names}) AND schema_name = 'main'
-UNION ALL SELECT table_name, NULL, comment FROM duckdb_tables()
-WHERE table_name IN ({names}) AND database_name = 'memory'
-UNION ALL SELECT table_name, column_name, comment FROM duckdb_columns()
-WHERE table_name IN ({names}) AND database_name = 'memory' AND schema_name = 'main';
-COMMENT ON VIEW descriptions IS 'One row per exported table and column, for tools that show no comments.';
-COMMENT ON COLUMN descriptions.table_name IS 'The table.';
-COMMENT ON COLUMN descriptions.column_name IS 'The column; NULL in the row for the table itself.';
-COMMENT ON COLUMN descriptions.description IS 'What it holds.';
-"""
+_DESCRIPTIONS = {
+    None: "One row per exported table and column, for tools that show no comments.",
+    "table_name": "The table.",
+    "column_name": "The column; NULL in the row for the table itself.",
+    "description": "What it holds.",
+}
+_AGGREGATES = [
+    name for name, view in packaged_views().items() if not (name.startswith("_") or view.parameters or name in _DETAIL)
+]
 
-Meanings = dict[str | None, str]
+
+class _Table(NamedTuple):
+    """The query for a table's rows, and the descriptions of its columns; under None, that of the table."""
+
+    query: str
+    meanings: Mapping[str | None, str]
 
 
 def export(
@@ -62,27 +63,36 @@ def export(
         PodlakeError: There is no such lake, run or view, or the output cannot be written.
     """
     chosen = list(dict.fromkeys(views))
-    uri, database = absolute(out), (connect if chosen else connect_own)(lake, run)
-    known = {name for (name,) in database.execute("SHOW TABLES").fetchall() if not name.startswith("_")}
-    names = chosen or sorted(known & packaged_views().keys() - _DETAIL)
-    if missing := [name for name in names if name not in known]:
-        raise unknown("view", missing[0], known)
-    names = [*names, "descriptions"]
-    database.execute(_DESCRIPTIONS.format(names=", ".join(map(literal, names))))
-    tables: dict[str, Meanings] = {name: {} for name in names}
-    for name, column, text in database.execute("FROM descriptions WHERE description IS NOT NULL").fetchall():
-        tables[name][column] = text
+    names = chosen or _AGGREGATES
+    uri, opened = absolute(out), open_lake(lake, run, names, users_first=bool(chosen))
+    if macros := [name for name in names if opened.public()[name].parameters]:
+        raise PodlakeError(f"{macros[0]} compares two runs, so it cannot be exported; try `podlake diff`")
+    opened.prepare(f"FROM {name}" for name in names)
     if not chosen:
-        keep(database, "descriptions")  # A view that is kept loses its comments.
-        keep_findings(database, lake)
+        keep_findings(opened)
+    tables = _described(opened, names)
     if uri.endswith(".duckdb"):
-        return _write_database(database, tables, uri)
-    return {name: _write_parquet(database, name, tables[name], f"{uri}/{name}.parquet") for name in names}
+        return _write_database(opened.database, tables, uri)
+    return {name: _write_parquet(opened.database, table, f"{uri}/{name}.parquet") for name, table in tables.items()}
 
 
-def _plain_query(database: duckdb.DuckDBPyConnection, name: str) -> str:
+def _described(opened: OpenLake, names: Iterable[str]) -> dict[str, _Table]:
+    """The tables to write, by name: some views, and `descriptions`, which is made here."""
+    database, public, meanings = opened.database, opened.public(), opened.meanings()
+    tables, rows = {}, []
+    for name in names:
+        view = database.view(name)
+        own = {None: public[name].doc} | {column: meanings[name].get(column) for column in view.columns}
+        tables[name] = _Table(_plain_query(view, name), {column: text for column, text in own.items() if text})
+        rows += [(name, column, text) for column, text in own.items()]
+    rows += [("descriptions", column, text) for column, text in _DESCRIPTIONS.items()]
+    listed = pa.table(list(zip(*rows, strict=True)), names=["table_name", "column_name", "description"])
+    database.from_arrow(listed).create("_descriptions")
+    return tables | {"descriptions": _Table("FROM memory._descriptions", _DESCRIPTIONS)}
+
+
+def _plain_query(view: duckdb.DuckDBPyRelation, name: str) -> str:
     """The query that gives a view's rows in types that BI tools can read. Nested values become JSON."""
-    view = database.view(name)
     columns = []
     for column, kind in zip(map(identifier, view.columns), view.types, strict=True):
         if kind.id in _NESTED:
@@ -92,16 +102,16 @@ def _plain_query(database: duckdb.DuckDBPyConnection, name: str) -> str:
     return f"SELECT {', '.join(columns)} FROM memory.{identifier(name)}"
 
 
-def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, Meanings], uri: str) -> dict[str, int]:
+def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, _Table], uri: str) -> dict[str, int]:
     """Write views as the tables of a DuckDB file, with their comments, and give the number of rows of each."""
     counts = {}
     with tempfile.TemporaryDirectory() as folder:
         draft = os.path.join(folder, "draft.duckdb")
         # The drivers of BI tools lag behind DuckDB.
         database.execute(f"ATTACH {literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0')")
-        for name, meanings in tables.items():
+        for name, (query, meanings) in tables.items():
             table = f"draft.{identifier(name)}"
-            ((counts[name],),) = database.execute(f"CREATE TABLE {table} AS {_plain_query(database, name)}").fetchall()
+            ((counts[name],),) = database.execute(f"CREATE TABLE {table} AS {query}").fetchall()
             targets = (f"COLUMN {table}.{identifier(column)}" if column else f"TABLE {table}" for column in meanings)
             comments = map("COMMENT ON {} IS {}".format, targets, map(literal, meanings.values()))
             database.execute(f"BEGIN; {'; '.join(comments)}; COMMIT")
@@ -111,9 +121,10 @@ def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, Meani
     return counts
 
 
-def _write_parquet(database: duckdb.DuckDBPyConnection, name: str, meanings: Meanings, uri: str) -> int:
+def _write_parquet(database: duckdb.DuckDBPyConnection, table: _Table, uri: str) -> int:
     """Write a view as a Parquet file, with its descriptions as metadata, and give the number of rows."""
-    batches: Any = database.sql(_plain_query(database, name)).to_arrow_reader(2**17)
+    query, meanings = table
+    batches: Any = database.sql(query).to_arrow_reader(2**17)
     fields = [field.with_metadata({"doc": meanings.get(field.name, "")}) for field in batches.schema]
     schema, rows = pa.schema(fields, {"doc": meanings.get(None, "")}), 0
     with create(uri) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:

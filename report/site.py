@@ -19,11 +19,13 @@ from podlake.report.bundle import asset, write_assets
 from podlake.report.data import Key, Reader, Rows, as_script
 from podlake.report.output import Write, text_files
 from podlake.sql.captures import find_captures, require_steps
-from podlake.sql.connection import connect_own
+from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
-from podlake.sql.parts import gather, keep, parts
+from podlake.sql.keeping import keep
+from podlake.sql.parts import gather, parts
 
 _REGRESSION_PAGES = 20
+_PAGED = (*sections.FLEET, *sections.CAPTURE, *sections.HOST)
 _IN_TIME = "SELECT run_id, capture FROM _history ORDER BY position"
 _SCRIPT_BYTES = 2**19  # The hosts of a capture share a script until it has this many.
 
@@ -64,16 +66,18 @@ def write_report(
     Raises:
         PodlakeError: There is no such lake or run, a run to compare has no steps, or `out` cannot be written.
     """
-    folder, database = absolute(out), connect_own(lake, run)
+    folder, opened = absolute(out), open_lake(lake, run)
+    database = opened.database
+    opened.prepare([sections.SHARED, *(each.query or f"FROM {each.name}" for each in _PAGED)])
     asked = [_Diff(base, new, *find_captures(database, base, new)) for base, new in diffs]
     compared = {diff: _compare(database, diff) for diff in asked}
     kinds = database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()
-    public = [name for (name,) in database.execute("SHOW TABLES").fetchall() if name in packaged_views()]
+    public = [name for name in opened.public() if name in packaged_views()]
 
     with text_files(folder, ["assets", "captures", "diffs", "runs"]) as write:
-        write_assets(write, {"MEANINGS": _meanings(database), "KINDS": kinds})
+        write_assets(write, {"MEANINGS": _meanings(opened), "KINDS": kinds})
         pages: dict[Key, str] = {}
-        for part in parts(database, lake, public):
+        for part in parts(opened, public):
             _keep_views(part)
             part.execute(sections.SHARED)
             pages |= _write_captures(part, write)
@@ -119,13 +123,13 @@ def _as_dicts(table: Rows) -> list[dict[str, Any]]:
     return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
 
 
-def _meanings(database: duckdb.DuckDBPyConnection) -> dict[str, Mapping[str, str]]:
+def _meanings(opened: OpenLake) -> dict[str, Mapping[str, str]]:
     """The descriptions of the columns, which tables show as tooltips."""
-    names = [section.name for section in (*sections.FLEET, *sections.CAPTURE, *sections.HOST)]
-    meanings: dict[str, dict[str, str]] = defaultdict(dict)
-    query = "SELECT table_name, column_name, comment FROM duckdb_columns() WHERE list_contains(?, table_name)"
-    for view, column, text in database.execute(query, [names]).fetchall():
-        meanings[view][column] = text
+    known = opened.meanings()
+    meanings = {
+        name: {column: known[name].get(column, "") for column in opened.database.view(name).columns}
+        for name in sorted({section.name for section in _PAGED} & known.keys())
+    }
     return {**meanings, **{section.name: packaged_views()[section.name].columns for section in sections.DIFF}}
 
 

@@ -1,4 +1,4 @@
-"""Writes the protobuf modules, the list of views and docs/reference.md. Run it with .venv's Python."""
+"""Writes the protobuf modules, the lists of views and docs/reference.md. Run it with .venv's Python."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import duckdb
+
 from podlake.lake import Lake
 from podlake.schemas import TABLES, Table, log, replays
 from podlake.schemas.table import description
 from podlake.schemas.times import OP_TIMES
 from podlake.sql import connect
 from podlake.sql.definitions import packaged_views
+from podlake.sql.dependencies import key_of, sources_of
 from podlake.sql.stored import IDENTITY, descriptions
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -98,8 +101,21 @@ def view_names() -> str:
     return f'"""{doc}"""\n\nVIEW_NAMES = (\n{listed})\n'
 
 
+def view_sources() -> str:
+    """A line for each view with what it reads, which saves every connection from parsing it."""
+    database = duckdb.connect()
+    lines = (" ".join([key_of(view), *sources_of(view.select, database)]) for view in packaged_views().values())
+    return "# scripts/generate.py writes this: each view, a checksum of its SQL, and what it reads.\n" + "".join(
+        f"{line}\n" for line in lines
+    )
+
+
 def generated() -> dict[Path, str]:
-    texts = {"docs/reference.md": reference(), "schemas/view_names.py": view_names()}
+    texts = {
+        "docs/reference.md": reference(),
+        "schemas/view_names.py": view_names(),
+        "sql/views/sources.txt": view_sources(),
+    }
     return protobuf_modules() | {ROOT / name: text for name, text in texts.items()}
 
 

@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 import duckdb
 import pyarrow as pa
@@ -19,7 +20,7 @@ from podlake.lake.errors import unknown
 from podlake.lake.layout import new_id
 from podlake.lake.storage import is_remote
 from podlake.schemas import log
-from podlake.sql import not_computed, replayed
+from podlake.sql import keeping, not_computed, replayed
 from podlake.sql.definitions import View, packaged_views
 from podlake.sql.dependencies import in_order
 from podlake.sql.namespaces import with_users_tables
@@ -40,6 +41,36 @@ _NO_PLAIN_PATH = re.compile(r"[*?\[\ud800-\udfff]")
 _KEEP_VIEWS_WHOLE = "SET disabled_optimizers = 'projection_pullup'"
 # A query with one of these may ask what views there are, or what they mean.
 _CATALOG = re.compile(r"duckdb_\w+|pragma\w*|information_schema|pg_catalog|sqlite_master|show")
+# Only such a text surely changes nothing, `thresholds` least of all, before it reads a view.
+_ONE_SELECT = re.compile(r"(?is)\s*(?:select|from|with)\b[^;]*;?\s*")
+
+
+@dataclass(frozen=True)
+class OpenLake:
+    """A connection, with the rows of the lake's catalog that it holds and its views, each after its sources."""
+
+    database: duckdb.DuckDBPyConnection
+    lake: Lake
+    profiles: pa.Table
+    views: list[View]
+
+    def prepare(self, queries: Iterable[str]) -> None:
+        """Make some queries quicker if the lake is small. A later change to `thresholds` may then have no effect."""
+        keeping.prepare(self.database, self.profiles, self.views, queries)
+
+    def meanings(self) -> dict[str, Mapping[str, str]]:
+        """By view, the descriptions of its columns, among those of the other columns of its sources."""
+        meanings: dict[str, Mapping[str, str]] = dict(_LOADED)
+        for view in (view for view in self.views if view.schema == "main"):
+            # A column without its own description inherits one, from the first source that has it.
+            sources = reversed(dict.fromkeys(view.sources or ()))
+            inherited = [meanings[source] for source in sources if source in meanings]
+            meanings[view.name] = {name: text for each in (*inherited, view.columns) for name, text in each.items()}
+        return meanings
+
+    def public(self) -> dict[str, View]:
+        """The views, tables and macros that are for users, by name."""
+        return {view.name: view for view in self.views if view.schema == "main" and not view.name.startswith("_")}
 
 
 def connect(
@@ -55,14 +86,17 @@ def connect(
     Raises:
         PodlakeError: There is no such lake, run or view.
     """
-    return _connect(lake, run, views, users_first=True)
+    opened = open_lake(lake, run, views, users_first=True)
+    if views is None:
+        _describe(opened)
+    return opened.database
 
 
 def connect_own(
     lake: str | os.PathLike[str] | None, run: str | None = None, *, views: Iterable[str] | None = None
 ) -> duckdb.DuckDBPyConnection:
-    """As `connect`, for podlake's own queries: a name that a user's table shares with a view means the view."""
-    return _connect(lake, run, views, users_first=False)
+    """The connection of `open_lake`, for podlake's own queries."""
+    return open_lake(lake, run, views).database
 
 
 def connect_for(query: str, lake: str | os.PathLike[str] | None, run: str | None = None) -> duckdb.DuckDBPyConnection:
@@ -71,13 +105,20 @@ def connect_for(query: str, lake: str | os.PathLike[str] | None, run: str | None
     if any(map(_CATALOG.fullmatch, words)):
         return connect(lake, run)
     # If it names no view it may have mistyped one, and DuckDB suggests from those that exist.
-    return _open(lake, run, lambda public: [name for name in public if name in words] or public, True)[0]
+    opened = _open(lake, run, lambda public: [name for name in public if name in words] or public, True)
+    if _ONE_SELECT.fullmatch(query):
+        opened.prepare([query])
+    return opened.database
 
 
-def _connect(
-    lake: str | os.PathLike[str] | None, run: str | None, views: Iterable[str] | None, users_first: bool
-) -> duckdb.DuckDBPyConnection:
-    """What `connect` and `connect_own` share. With `users_first`, a user's table wins a name that a view has too."""
+def open_lake(
+    lake: str | os.PathLike[str] | None,
+    run: str | None = None,
+    views: Iterable[str] | None = None,
+    *,
+    users_first: bool = False,
+) -> OpenLake:
+    """As `connect`, without comments. A name that a user's table shares with a view means the view, by default."""
 
     def choose(public: list[str]) -> list[str]:
         """The names of the views to make. Raises if one that was asked for is not public."""
@@ -86,16 +127,13 @@ def _connect(
             raise unknown("view", missing[0], public)
         return wanted
 
-    database, made = _open(lake, run, choose, users_first)
-    if views is None:
-        _describe(database, made)
-    return database
+    return _open(lake, run, choose, users_first)
 
 
 def _open(
     lake: str | os.PathLike[str] | None, run: str | None, choose: Callable[[list[str]], list[str]], users_first: bool
-) -> tuple[duckdb.DuckDBPyConnection, list[View]]:
-    """A connection with the views that `choose` picks from the public names, and all the views that it got."""
+) -> OpenLake:
+    """Open a lake with the views that `choose` picks from the public names."""
     source = Lake.at(lake).require()
     commits = source.log(log.PROFILES).read()
     profiles = not_computed.with_missing_tools(catalog.catalog(source, run, commits.records))
@@ -107,12 +145,17 @@ def _open(
 
 def connect_to_profiles(lake: Lake, profiles: pa.Table, views: Iterable[str]) -> duckdb.DuckDBPyConnection:
     """A connection with some views, public or private, that hold only some rows of the lake's catalog."""
-    return _with_views(lake, not_computed.with_missing_tools(profiles), lambda _: list(views), False)[0]
+    return open_part(lake, not_computed.with_missing_tools(profiles), views).database
+
+
+def open_part(lake: Lake, profiles: pa.Table, views: Iterable[str]) -> OpenLake:
+    """Open some of the `profiles` of an open lake, with some views, public or private."""
+    return _with_views(lake, profiles, lambda _: list(views), False)
 
 
 def _with_views(
     source: Lake, profiles: pa.Table, choose: Callable[[list[str]], list[str]], users_first: bool
-) -> tuple[duckdb.DuckDBPyConnection, list[View]]:
+) -> OpenLake:
     """As `_open`, for given profiles."""
     database = duckdb.connect(
         config={
@@ -146,7 +189,7 @@ def _with_views(
     schemas, ordered = with_users_tables(ordered, tables, users_first)
     statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in ordered)]
     database.execute("\n;".join(["BEGIN", *statements, "COMMIT"]))
-    return database, ordered
+    return OpenLake(database, source, profiles, ordered)
 
 
 def _locator(lake: Lake, database: duckdb.DuckDBPyConnection) -> Callable[[str], str]:
@@ -164,15 +207,9 @@ def _load(database: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> Non
     database.from_arrow(rows.__arrow_c_stream__()).create(name)
 
 
-def _describe(database: duckdb.DuckDBPyConnection, views: list[View]) -> None:
+def _describe(opened: OpenLake) -> None:
     """Put the descriptions where `duckdb_views()` and `duckdb_columns()` show them."""
-    meanings: dict[str, Mapping[str, str]] = dict(_LOADED)
-    views = [view for view in views if view.schema == "main"]
-    for view in views:
-        # A column without its own description inherits one, from the first source that has it.
-        inherited = [meanings[source] for source in reversed(view.sources or ()) if source in meanings]
-        meanings[view.name] = {name: text for each in (*inherited, view.columns) for name, text in each.items()}
-    public = {view.name: view for view in views if not view.name.startswith("_")}
+    database, public, meanings = opened.database, opened.public(), opened.meanings()
     statements = [f"COMMENT ON {view.kind} {identifier(name)} IS {literal(view.doc)}" for name, view in public.items()]
     for name in (name for name, view in public.items() if not view.parameters):
         for (column,) in database.execute(f"SELECT name FROM pragma_table_info({literal(name)})").fetchall():

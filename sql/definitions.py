@@ -38,6 +38,7 @@ class View:
     sources: tuple[str, ...] | None = None  # What it selects from, if that is known without parsing it.
     schema: str = "main"
     files: tuple[str, ...] = ()  # The names within the lake of those that it opens.
+    per_profile: bool = False  # Those files hold a table that grows with the events.
 
     @property
     def kind(self) -> str:

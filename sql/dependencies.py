@@ -1,11 +1,17 @@
-"""Which views a view needs, according to DuckDB's parser."""
+"""Which views a view needs, according to DuckDB's parser.
+
+Parsing all views takes as long as a query, so `scripts/generate.py` notes the answers in `views/sources.txt`.
+"""
 
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from graphlib import TopologicalSorter
+from importlib import resources
 from typing import Any
 
 import duckdb
@@ -13,17 +19,29 @@ import duckdb
 from podlake.sql.definitions import View
 
 _SYNTAX_TREE = "SELECT json_serialize_sql(?, skip_empty := true, skip_null := true, skip_default := true)"
-_parsed: dict[str, tuple[str, ...]] = {}
 
 
 def sources_of(select: str, database: duckdb.DuckDBPyConnection) -> tuple[str, ...]:
-    """The tables, views and table macros that a SELECT reads, as they come in its text. Its own CTEs are none."""
-    if select not in _parsed:
-        tree = json.loads(database.execute(_SYNTAX_TREE, [select]).fetchall()[0][0])
-        if tree["error"]:
-            raise duckdb.ParserException(f"{tree['error_message']} in {select[:200]}")
-        _parsed[select] = tuple(dict.fromkeys(name for _, name in sorted(_references(tree, frozenset()))))
-    return _parsed[select]
+    """The tables, views and table macros that a SELECT reads, each as often as it names it, in the order of its text.
+
+    Its own CTEs are none.
+    """
+    tree = json.loads(database.execute(_SYNTAX_TREE, [select]).fetchall()[0][0])
+    if tree["error"]:
+        raise duckdb.ParserException(f"{tree['error_message']} in {select[:200]}")
+    return tuple(name for _, name in sorted(_references(tree, frozenset())))
+
+
+def key_of(view: View) -> str:
+    """What a view's line in `sources.txt` starts with. An edited view has another, and so is parsed again."""
+    return f"{view.name}@{zlib.crc32(view.select.encode()):08x}"
+
+
+@cache
+def _noted() -> dict[str, tuple[str, ...]]:
+    """The sources in `sources.txt`, by key."""
+    lines = (resources.files("podlake.sql") / "views" / "sources.txt").read_text(encoding="utf-8").splitlines()
+    return {key: tuple(sources) for key, *sources in map(str.split, lines)}
 
 
 def _references(node: Any, ctes: frozenset[str]) -> Iterator[tuple[int, str]]:
@@ -49,7 +67,8 @@ def in_order(views: Mapping[str, View], wanted: Iterable[str], database: duckdb.
     pending = list(wanted)
     while pending:
         if (view := views[pending.pop()]).name not in needed:
-            sources = sources_of(view.select, database) if view.sources is None else view.sources
+            if (sources := view.sources) is None and (sources := _noted().get(key_of(view))) is None:
+                sources = sources_of(view.select, database)
             needed[view.name] = replace(view, sources=sources)
             pending += [source for source in sources if source in views]
     graph = {name: [source for source in view.sources or () if source in needed] for name, view in needed.items()}

@@ -15,7 +15,7 @@ from podlake.sql.definitions import View
 from podlake.sql.stored import IDENTITY, USERS_SCHEMA
 from podlake.sql.text import identifier
 
-_OWN_SCHEMA = "podlake"
+OWN_SCHEMA = "podlake"
 
 
 def with_users_tables(own: list[View], tables: list[View], users_first: bool) -> tuple[list[str], list[View]]:
@@ -29,15 +29,15 @@ def with_users_tables(own: list[View], tables: list[View], users_first: bool) ->
         for table in tables
         if table.name not in shared - moved
     ]
-    return [USERS_SCHEMA, _OWN_SCHEMA], [*tables, *plain, *(_redirected(view, moved) for view in own)]
+    return [USERS_SCHEMA, OWN_SCHEMA], [*tables, *plain, *(_redirected(view, moved) for view in own)]
 
 
 def _redirected(view: View, moved: set[str]) -> View:
     """A view of podlake's that still finds its sources, and is found itself, when some have moved to their schema."""
     if names := [identifier(source) for source in view.sources or () if source in moved]:
-        ctes = ", ".join(f"{name} AS NOT MATERIALIZED (FROM {_OWN_SCHEMA}.{name})" for name in names)
+        ctes = ", ".join(f"{name} AS NOT MATERIALIZED (FROM {OWN_SCHEMA}.{name})" for name in names)
         view = replace(view, select=f"WITH {ctes} FROM (\n{view.select}\n)")
-    return replace(view, schema=_OWN_SCHEMA) if view.name in moved else view
+    return replace(view, schema=OWN_SCHEMA) if view.name in moved else view
 
 
 def is_users_table(database: duckdb.DuckDBPyConnection, name: str) -> bool:

@@ -8,32 +8,25 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import Lake
-from podlake.lake.storage import Location
-from podlake.sql import not_computed
-from podlake.sql.connection import connect_to_profiles
+from podlake.sql.connection import OpenLake, open_part
+from podlake.sql.keeping import keep, size_in_parts
 
-_PART_PROFILES = 1500
-_PART_BYTES = 128 * 2**20  # Of small tables, as they are in memory.
 # Runs that share a batch come together, so that a part opens few files.
 _RUNS = "SELECT run_id, count(*), sum(batch_bytes) FROM _profiles GROUP BY run_id ORDER BY min(batch_id), run_id"
 
 
-def parts(
-    whole: duckdb.DuckDBPyConnection, lake: Location | None, views: Sequence[str], times: int = 1
-) -> Iterator[duckdb.DuckDBPyConnection]:
+def parts(whole: OpenLake, views: Sequence[str], times: int = 1) -> Iterator[duckdb.DuckDBPyConnection]:
     """Connections with some views that share out the runs of `whole`, each open until the next is asked for.
 
     A small lake has one part, which is `whole`. A view that compares or sums runs is wrong in any other.
     Work that needs little memory can ask for parts that are several `times` as large, since each is planned anew.
     """
-    if len(groups := list(_groups(whole.execute(_RUNS).fetchall(), times))) <= 1:
-        yield whole
+    if len(groups := list(_groups(whole.database.execute(_RUNS).fetchall(), times))) <= 1:
+        yield whole.database
         return
-    profiles = whole.table("_profiles").to_arrow_table().drop_columns(list(not_computed.COLUMNS))
     for run_ids in groups:
-        own = profiles.filter(pc.is_in(profiles["run_id"], pa.array(run_ids)))
-        with connect_to_profiles(Lake.at(lake), own, views) as part:
+        own = whole.profiles.filter(pc.is_in(whole.profiles["run_id"], pa.array(run_ids)))
+        with open_part(whole.lake, own, views).database as part:
             yield part
 
 
@@ -42,7 +35,7 @@ def _groups(runs: Iterable[tuple[str, int, int | None]], times: int) -> Iterator
     group: list[str] = []
     share = 0.0
     for run_id, profiles, size in runs:
-        own = max(profiles / _PART_PROFILES, (size or 0) / _PART_BYTES)
+        own = size_in_parts(profiles, size or 0)
         if group and share + own > times:
             yield group
             group, share = [], 0.0
@@ -58,21 +51,14 @@ def gather(whole: duckdb.DuckDBPyConnection, part: duckdb.DuckDBPyConnection, ta
         (rows.insert_into if _has_table(whole, table) else rows.create)(table)
 
 
-def keep(database: duckdb.DuckDBPyConnection, view: str) -> None:
-    """Compute a view into the table `_kept_VIEW`, unless that was gathered, and make the view read from there."""
-    if not _has_table(database, f"_kept_{view}"):
-        database.execute(f"CREATE TABLE _kept_{view} AS FROM {view}")
-    database.execute(f"CREATE OR REPLACE VIEW {view} AS FROM _kept_{view}")
-
-
 def _has_table(database: duckdb.DuckDBPyConnection, name: str) -> bool:
     return bool(database.execute("FROM duckdb_tables() WHERE table_name = ?", [name]).fetchall())
 
 
-def keep_findings(whole: duckdb.DuckDBPyConnection, lake: Location | None) -> None:
+def keep_findings(whole: OpenLake) -> None:
     """`keep` the views `bottlenecks` and `fleet`, which are most of the work of any summary, and are read often."""
-    for part in parts(whole, lake, ["bottlenecks"], times=3):
+    for part in parts(whole, ["bottlenecks"], times=3):
         keep(part, "bottlenecks")
-        gather(whole, part, "_kept_bottlenecks")
-    keep(whole, "bottlenecks")
-    keep(whole, "fleet")
+        gather(whole.database, part, "_kept_bottlenecks")
+    keep(whole.database, "bottlenecks")
+    keep(whole.database, "fleet")

@@ -76,7 +76,8 @@ def stored_views(
         opened = () if error else tuple(files.get(table.name, ()))
         select = _select(table, list(map(locate, opened)), only_run, fallbacks, error)
         meanings = IDENTITY | descriptions(table.columns)
-        return View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
+        stored = View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
+        return replace(stored, per_profile=table.per_profile)
 
     missing = pc.list_flatten(profiles["missing_tools"]).unique().to_pylist()
     stood_in_for = {name for tool in missing for name in STAND_INS.get(tool, ())}

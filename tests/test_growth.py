@@ -15,7 +15,7 @@ from podlake.pipelines import ingest
 from podlake.report import sections
 from podlake.report.site import write_report
 from podlake.schemas.proto import xspace_pb2
-from podlake.sql import connect, parts
+from podlake.sql import connect, keeping
 from podlake.sql.definitions import packaged_views
 from podlake.transforms.discover.listing import list_sources
 
@@ -75,7 +75,7 @@ def queries(database):
     yield from ((name, f"FROM {name}") for name in public)
     yield from ((name, f"FROM {name}('{base}', '{new}')") for name in macros)
     for view in sections.KEPT:
-        parts.keep(database, view)
+        keeping.keep(database, view)
     database.execute(sections.SHARED)
     for page in ("FLEET", "CAPTURE", "HOST"):
         yield from ((f"{page} {each.name}", each.query) for each in getattr(sections, page) if each.query)
@@ -125,7 +125,7 @@ def test_a_second_report_writes_only_what_changed_and_parts_change_nothing(tmp_p
     del jobs[0]
     add(2)
     (spoilt := out / "assets/report.css").write_text(before["assets/report.css"].decode().upper())
-    monkeypatch.setattr(parts, "_PART_PROFILES", 1)
+    monkeypatch.setattr(keeping, "_PART_PROFILES", 1)
     assert write_report(lake, out).captures == 3
     rewritten = [file for file, inode in stamps.items() if file.stat().st_ino != inode]
     assert sorted(file.parent.name for file in rewritten) == ["assets", "runs", "site"]

@@ -1,0 +1,72 @@
+"""Computes once, into a table, each view that some queries would plan and compute several times.
+
+DuckDB expands a view wherever it is named, and on a small lake that planning is most of a query's time.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import duckdb
+import pyarrow as pa
+
+from podlake.sql.definitions import View
+from podlake.sql.namespaces import OWN_SCHEMA
+from podlake.sql.text import identifier
+
+_SOURCE = re.compile(r"(?i)\b(?:FROM|JOIN)\s+(\w+)")
+_PART_PROFILES = 1500
+_PART_BYTES = 128 * 2**20  # Of small tables, as they are in memory.
+_SMALL = 0.25  # Of a part. The tables that are kept hold the same rows several times over.
+_FEW_EVENTS = 5_000_000
+
+
+def size_in_parts(profiles: int, batch_bytes: int) -> float:
+    """The size of some profiles, where 1 is as much as podlake's own commands work on at once."""
+    return max(profiles / _PART_PROFILES, batch_bytes / _PART_BYTES)
+
+
+def prepare(
+    database: duckdb.DuckDBPyConnection, profiles: pa.Table, views: Sequence[View], queries: Iterable[str]
+) -> None:
+    """Suit a connection to some queries, if its profiles are few and small."""
+    batch_bytes, events = (sum(filter(None, profiles[name].to_pylist())) for name in ("batch_bytes", "events"))
+    if size_in_parts(len(profiles), batch_bytes) > _SMALL:
+        return
+    if events <= _FEW_EVENTS:  # Handing so few rows to other threads costs more than it saves.
+        database.execute("SET threads = 1")
+    if all(view.schema != OWN_SCHEMA for view in views):  # Otherwise some name means a user's table.
+        for name in _shared(views, queries):
+            keep(database, name)
+
+
+def keep(database: duckdb.DuckDBPyConnection, view: str) -> None:
+    """Compute a view into the table `_kept_VIEW`, unless that exists, and make the view read from there."""
+    name, table = identifier(view), identifier(f"_kept_{view}")
+    database.execute(
+        f"CREATE TABLE IF NOT EXISTS {table} AS FROM {name}; "
+        f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS FROM {table}"
+    )
+
+
+def _shared(views: Sequence[View], queries: Iterable[str]) -> list[str]:
+    """The views that some queries read more than once, each after its sources, which is how `views` must come.
+
+    One that reads a table which grows with the events is left out, since it may not fit in memory.
+    """
+    large: set[str] = set()
+    for view in views:
+        if view.per_profile or large.intersection(view.sources or ()):
+            large.add(view.name)
+    reads = Counter(name for query in queries for name in _SOURCE.findall(query))
+    shared = []
+    for view in (view for view in reversed(views) if view.schema == "main"):
+        times = reads[view.name]
+        if times > 1 and view.kind == "VIEW" and view.name not in large:
+            shared.append(view.name)
+            times = 1
+        for source in view.sources or ():
+            reads[source] += times
+    return shared[::-1]
