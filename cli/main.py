@@ -10,8 +10,10 @@ import atexit
 import gc
 import importlib
 import os
+import shutil
 import signal
 import sys
+import textwrap
 from collections.abc import Sequence
 
 from podlake.cli import failures
@@ -32,6 +34,27 @@ _COMMANDS = {
     "verify": "check the lake's files, and set damaged ones aside",
     "remove": "take a run out of the lake",
 }
+_EXAMPLES = {
+    "ingest": ["logs gs://my-bucket/logs --label team=vision"],
+    "show": ["--run my-job", "model_profile --run my-job"],
+    "sql": ['"SELECT run, steady_period_ms FROM overview" --format csv'],
+    "diff": ["before after --fail-above 5"],
+    "whatif": ["my-job --fix-host worker1", "my-job --without input --faster attention=2"],
+    "report": ["--out report-site --diff before after"],
+    "trace": ["my-job --steps 10-12 --out my-job.json.gz"],
+    "export": ["--out fleet.duckdb", "--out tables --view fleet --view bottlenecks"],
+    "capture": ["worker0:9999 worker1:9999 --to logs/my-job --duration-ms 5000"],
+    "compact": ["--keep-events 30d"],
+    "verify": ["--repair"],
+    "remove": ["my-job"],
+}
+
+
+def _with_examples(epilog: str | None, name: str) -> str:
+    """The end of a command's help. Only its prose is wrapped, so that an example can be copied."""
+    prose = textwrap.fill(epilog or "", max(shutil.get_terminal_size().columns - 2, 20), break_on_hyphens=False)
+    examples = "".join(f"\n  podlake {name} {words}" for words in _EXAMPLES[name])
+    return f"{prose}\n\nexamples:{examples}".lstrip()
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -48,6 +71,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             command.add_argument("--billing-project", metavar="PROJECT", help="pays for requester-pays buckets")
             module = importlib.import_module(f"podlake.cli.{name}")
             module.add_arguments(command)
+            command.epilog = _with_examples(command.epilog, name)
+            command.formatter_class = argparse.RawDescriptionHelpFormatter
             command.set_defaults(handler=module.run)
     return parser
 

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_run(parser)
     parser.add_argument("--capture", help="the capture for the summary of --run (default: the latest)")
     views = ", ".join(name for name, view in packaged_views().items() if name[0] != "_" and not view.parameters)
-    parser.epilog = f"Views: {views}. Example: podlake show model_profile --run my-job"
+    parser.epilog = f"Views: {views}."
 
 
 def run(args: argparse.Namespace) -> int:

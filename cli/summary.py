@@ -29,8 +29,8 @@ _TREE = f"""SELECT scope, parent, name, total_ms_per_step, fraction, flops_utili
     parse_filename(user_line) AS user_line FROM model_folded WHERE {_OWN} AND fraction >= 0.01 ORDER BY position"""
 _PROGRAM_ROWS = f"""SELECT program, executions, mean_ms, p99_ms, mean_queue_ms, busy_fraction AS fraction, variants
     FROM program_stats WHERE {_OWN} ORDER BY rank"""
-_FOUND = f"""SELECT title AS finding, host, lost_ms_per_step, lost_fraction, evidence, advice FROM bottlenecks
-    WHERE {_OWN} ORDER BY rank"""
+_FOUND = f"""SELECT title AS finding, host, lost_ms_per_step, lost_fraction, predicted_step_ms, evidence, advice
+    FROM bottlenecks WHERE {_OWN} ORDER BY rank"""
 # A later capture that could not be read at all is the user's business too.
 _FLAWS = f"""SELECT severity, code, arg_min(message, host) AS message, min(host) AS host, count(DISTINCT host) AS hosts,
     capture FROM problems WHERE {_OWN} OR capture NOT IN (SELECT capture FROM fleet) GROUP BY severity, code, capture

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
-from podlake.cli.terminal import shorten, wrap
+from podlake.cli.terminal import shorten, shorten_apart, wrap
 
 GAP = "  "
 _NARROWEST_TEXT, _NARROWEST_SUBJECT = 16, 34
@@ -60,7 +60,7 @@ def grid(columns: Sequence[Column], widths: Sequence[int]) -> Iterator[str]:
     wrapped = [wrap(column.heading, max(width, 1))[::-1] for column, width in shown]
     yield from map(line, reversed(list(zip_longest(*wrapped, fillvalue=""))))
     yield line(["─" * width for _, width in shown])
-    yield from map(line, zip(*(column.cells for column, _ in shown), strict=True))
+    yield from map(line, zip(*(shorten_apart(column.cells, width) for column, width in shown), strict=True))
 
 
 def records(columns: Sequence[Column], room: int) -> Iterator[str]:

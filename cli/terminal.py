@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 _CONSOLE = Console()
+_PIECE = re.compile(r"[^\W_]+|.")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -32,6 +36,22 @@ def shorten(text: str, cells: int) -> str:
     while cell_len(short := f"{text[: keep // 3]}…{text[len(text) - keep + keep // 3 :]}") > cells and keep > 0:
         keep -= 1
     return short
+
+
+def shorten_apart(texts: Sequence[str], cells: int) -> list[str]:
+    """Shorten each text. Those that would then look alike keep the words in which they differ."""
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shorten(text, cells)].append(text)
+    shown = {group[0]: short for short, group in alike.items()}
+    for group in (group for group in alike.values() if len(group) > 1):
+        pieces = [_PIECE.findall(text) for text in group]
+        same = [len(set(each)) == 1 for each in zip(*pieces, strict=False)]
+        for text, own in zip(group, pieces, strict=True):
+            marked = "".join("…" if is_same else piece for piece, is_same in zip_longest(own, same, fillvalue=""))
+            middle = re.sub("…+", "…", f"…{marked}…")[: cells // 2].rstrip("…") + "…"
+            shown[text] = shorten(text, cells - cell_len(middle) + 1).replace("…", middle, 1)
+    return [shown[text] for text in texts]
 
 
 def wrap(text: str, cells: int, indent: str = "") -> list[str]:

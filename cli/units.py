@@ -17,6 +17,7 @@ _SHARE = re.compile(r"(^|_)(fraction|utilization|cycle|efficiency|fragmentation|
 _COUNTS = ("occurrences", "events", "steps", "calls", "allocations", "executions")
 _HEADINGS = {
     "steady_period_ms": "time per step",
+    "predicted_step_ms": "predicted step time",
     "warmup_steps": "warm-up steps",
     "step_ms": "step time",
     "device_seconds": "device time",

@@ -3,7 +3,7 @@ from conftest import ask
 from pods import even, job
 from traces import Trace, allocations, steady
 
-from podlake.sql.connection import connect_for
+from podlake.sql import connect
 
 FOUND = "SELECT kind, round(1000 * lost_ms_per_step, 3) FROM bottlenecks ORDER BY rank"
 
@@ -124,6 +124,7 @@ def test_memory_that_is_nearly_full_or_fragmented(analyse, size, fragmentation, 
 
 def test_a_threshold_can_be_changed(example_lake):
     query = "SELECT run FROM bottlenecks WHERE kind = 'input' UNION ALL SELECT run FROM overview WHERE input_bound"
-    database = connect_for(query, example_lake)
+    database = connect(example_lake, views=["bottlenecks", "overview"])
     database.execute("UPDATE thresholds SET input = 0.5")
     assert database.execute(query).fetchall() == [("tf-input-bound-map",)] * 2
+    assert ask(example_lake, f"UPDATE thresholds SET input = 0.5; {query}") == [("tf-input-bound-map",)] * 2

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import shlex
 import subprocess
 import sys
 
@@ -12,7 +13,9 @@ from conftest import PODLAKE, ask
 from rich.cells import cell_len
 from traces import Trace, steady, write
 
+from podlake.cli import main as entry
 from podlake.cli.main import main
+from podlake.cli.results import table
 
 
 @pytest.fixture
@@ -102,6 +105,26 @@ def test_every_view_fits_80_columns_and_steers_no_terminal(podlake, tmp_path):
         assert status == 0
         assert max(map(cell_len, out.splitlines())) <= 80, view
         assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("command", entry._COMMANDS)
+def test_a_commands_help_has_examples_that_parse(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    examples = [shlex.split(line) for line in capsys.readouterr().out.partition("\nexamples:\n")[2].splitlines()]
+    assert {tuple(words[:2]) for words in examples} == {("podlake", command)}
+    for words in examples:
+        left = entry._parser(command).parse_known_args(words[1:])[1]
+        assert [word for word in left if word.startswith("-") or command != "ingest"] == []
+
+
+@pytest.mark.parametrize("room", [40, 80])
+def test_long_names_that_differ_in_the_middle_are_told_apart(room):
+    parts = [(rate, seed, end) for rate in ("1e-3", "3e-4") for seed in (7, 11) for end in ("train", "eval")]
+    names = [f"{'sweeps/' * 9}lr-{rate}/{'模型/' * 9}seed{seed}/{'logs/' * 19}{end}" for rate, seed, end in parts]
+    lines = list(table({"run": names}, room))[2:]
+    assert len(set(lines)) == len(names)
+    assert max(map(cell_len, lines)) <= room
 
 
 def test_show_says_when_it_leaves_rows_out(podlake, examples):

@@ -124,6 +124,7 @@ def test_a_runs_summary_is_of_one_capture(command):
         "8,000,000 tokens a second",
         "utilisation is 25.0%",
         "net 75.0 µs",
+        "25.0 µs 25.0% 75.0 µs",  # What the finding loses, and the step time without it.
     ):
         assert said in out
     assert "(the latest of 2)" in (latest := command("show", "--run", "fixed")[1])
