@@ -29,7 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the run, the output file, and which hosts, steps and events to keep."""
     add = parser.add_argument
     add("run", metavar="RUN", help="a run's name or run_id")
-    add("--out", required=True, metavar="FILE", help="a path or gs:// URI that ends in .json or .json.gz")
+    add(
+        "--out",
+        required=True,
+        metavar="FILE",
+        help="a path or gs:// URI that ends in .pftrace[.gz] or .json[.gz]",
+    )
     add("--capture", help="default: the run's latest")
     add("--host", action="append", default=[], help="only this host, by name or shell pattern; can be repeated")
     add("--steps", type=_step_range, metavar="FIRST[-LAST]", help="only what overlaps these steps")

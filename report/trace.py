@@ -1,37 +1,30 @@
-"""Writes a capture's timeline as Trace Event JSON, which Perfetto opens."""
+"""Writes a capture's timeline for Perfetto, in its own format or as Trace Event JSON."""
 
 from __future__ import annotations
 
 import gzip
-import io
-import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from importlib import resources
-from itertools import count, groupby
-from operator import itemgetter
 from typing import Any
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from podlake.lake import PodlakeError
+from podlake.lake import Lake, PodlakeError
 from podlake.lake.errors import unknown
 from podlake.lake.storage import absolute
 from podlake.report.output import create
+from podlake.report.timeline import EVER, json_trace, proto_trace, query, reading
+from podlake.report.timeline.slices import Slices
+from podlake.sql import not_computed
 from podlake.sql.captures import find_capture
-from podlake.sql.connection import connect_own
-from podlake.sql.results import fetched
+from podlake.sql.connection import connect_own, connect_to_profiles
 
-_VIEWS = (
-    *("host_events", "gpu_events", "tpu_events", "other_events", "event_stats", "event_kinds", "links"),
-    *("lines", "planes", "profiles", "steps", "clock_offsets"),
-)
-_EVER = 2**63 - 1
-_EVENTS_AT_ONCE = 200_000
-_MEMORY = "1.5GB"  # Beyond this, DuckDB spills to the temporary folder.
+_FORMATS = {".pftrace": proto_trace.encode, ".json": json_trace.encode}
 
 
 @dataclass
@@ -57,7 +50,7 @@ def write_trace(
     """Write all hosts of one capture on one timeline. The events are streamed, however many there are.
 
     Args:
-        out: A path or `gs://` URI that ends in `.json` or `.json.gz`.
+        out: A path or `gs://` URI that ends in `.pftrace` or `.json`, with `.gz` after that to compress it.
         capture: By default, the run's latest.
         hosts: Names or shell patterns. By default, all.
         steps: The first and last step. Each host keeps the events that overlap its time in them.
@@ -67,44 +60,46 @@ def write_trace(
         PodlakeError: There is no such run, capture, host or step, or the file cannot be written.
     """
     uri = absolute(out)
-    if not uri.endswith((".json", ".json.gz")):
-        raise PodlakeError(f"{uri}: a trace's name must end in .json or .json.gz")
-    database = connect_own(lake, run, views=_VIEWS)
+    if not (encode := _FORMATS.get(os.path.splitext(uri.removesuffix(".gz"))[1])):
+        raise PodlakeError(f"{uri}: a trace's name must end in .json or .json.gz, or in .pftrace or .pftrace.gz")
+    database = connect_own(lake, run, views=("events", "lines", "profiles", "steps", "clock_offsets"))
     capture, names = _choose(database, run, capture, hosts)
-    span = dict(zip(("first_step", "last_step"), steps or (-_EVER, _EVER), strict=True))
+    span = dict(zip(("first_step", "last_step"), steps or (-EVER, EVER), strict=True))
     chosen = {"capture": capture, "hosts": names, "least_ps": min_duration_us * 1e6, "whole": not steps, **span}
-    database.execute(_query("hosts"), {**chosen, "ever": _EVER})
-    methods = database.execute("SELECT method, list(host ORDER BY host) FROM trace_hosts GROUP BY ALL ORDER BY ALL")
-    trace = Trace(capture, dict(methods.fetchall()))
-    if not trace.aligned_by:
+    windows = database.sql(query("hosts"), params={**chosen, "ever": EVER}).to_arrow_table()
+    if not len(windows):
         raise PodlakeError(f"{run} has no {'such step' if steps else 'events'}; {_known_steps(database, capture)}")
+    aligned_by = dict(database.from_arrow(windows).aggregate("method, list(host ORDER BY host)").order("1").fetchall())
 
-    about = {"run": run, "capture": capture, "aligned_by": trace.aligned_by}
+    reader = reading.SliceReader()
+    profiles = database.table("_profiles").to_arrow_table().drop_columns(list(not_computed.COLUMNS))
+    parts = _slices(reader, Lake.at(lake), profiles, windows)
     with ExitStack() as stack:
         file: Any = stack.enter_context(create(uri))
         if uri.endswith(".gz"):
-            file = stack.enter_context(io.BufferedWriter(gzip.GzipFile("", "wb", 4, file, mtime=0), 2**20))
-        file.write(b'{"traceEvents":[')
-        for position, event in enumerate(_trace_events(_slices(database), trace)):
-            file.write(f"{',' if position else ''}\n{event}".encode())
-        file.write(f'\n],"displayTimeUnit":"ns","metadata":{json.dumps(about)}}}\n'.encode())
-    return trace
+            file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
+        for piece in encode(parts, {"run": run, "capture": capture, "aligned_by": aligned_by}):
+            file.write(memoryview(piece))
+    return Trace(capture, aligned_by, reader.slices, reader.flows)
 
 
-def _query(name: str) -> str:
-    """The SQL of a file in `report/timeline/`."""
-    return (resources.files("podlake.report") / "timeline" / f"{name}.sql").read_text(encoding="utf-8")
+def _slices(reader: reading.SliceReader, lake: Lake, profiles: pa.Table, windows: pa.Table) -> Iterator[Slices]:
+    """The slices of all windows. Each group of hosts has a connection, so that its queries open no other's files."""
+    for group in _groups(windows):
+        own = profiles.filter(pc.is_in(profiles["profile_id"], group["profile_id"]))
+        with connect_to_profiles(lake, own, reading.VIEWS) as database:
+            yield from reader.read(database, group)
 
 
-def _slices(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    """The rows to draw for the hosts in `trace_hosts`, track by track."""
-    database.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2")  # Each thread needs memory of its own.
-    database.execute(_query("events"))
-    parts = f"SELECT event_id, rank() OVER (ORDER BY event_id) // {_EVENTS_AT_ONCE} AS part FROM trace_kept"
-    ids = f"SELECT min(event_id), max(event_id) FROM ({parts}) GROUP BY part"
-    for first, last in database.execute(ids).fetchall():
-        database.execute(_query("notes"), {"first": first, "last": last})
-    return fetched(database.execute(_query("slices")))
+def _groups(windows: pa.Table) -> Iterator[pa.Table]:
+    """Hosts whose events can be read at once, or else a single host."""
+    first = held = 0
+    for position, events in enumerate(windows["events"].to_pylist()):
+        if held and held + events > reading.EVENTS_AT_ONCE:
+            yield windows[first:position]
+            first, held = position, 0
+        held += events
+    yield windows[first:]
 
 
 def _choose(
@@ -125,54 +120,3 @@ def _known_steps(database: duckdb.DuckDBPyConnection, capture: str) -> str:
     """A phrase for an error message that says which steps a capture has."""
     first, last = database.execute("SELECT min(step), max(step) FROM steps WHERE capture = ?", [capture]).fetchall()[0]
     return "no steps were found in it" if first is None else f"its steps run from {first} to {last}"
-
-
-def _trace_events(rows: Iterable[tuple[Any, ...]], trace: Trace) -> Iterator[str]:
-    """The JSON of each trace event for some slices, which are counted in `trace` as they pass.
-
-    A device, or a host's CPU, becomes a process. Perfetto has one space of ids for processes and threads.
-    """
-    ids = count(1)
-    for (host, section), slices in groupby(rows, itemgetter(0, 1)):
-        pid = next(ids)
-        yield from _title_events("process", f"{host} {section}", pid, pid)
-        for (_, track), on_track in groupby(slices, itemgetter(2, 3)):
-            lanes: list[list[int]] = []
-            tids: list[int] = []
-            for _, _, _, _, start, end, name, args, arrows in on_track:
-                lane = _place(lanes, start, end)
-                if lane == len(tids):
-                    tids.append(next(ids))
-                    yield from _title_events("thread", f"{track} ({lane + 1})" if lane else track, pid, tids[lane])
-                where = f'"pid":{pid},"tid":{tids[lane]},"ts":{_microseconds(start)}'
-                yield f'{{"ph":"X",{where},"dur":{_microseconds(end - start)},"name":{name},"args":{args}}}'
-                trace.slices += 1
-                for phase, kind, flow in map(dict.values, arrows or ()):
-                    yield f'{{"ph":"{phase}",{where},"id":{flow},"cat":"{kind}","name":"{kind}","bp":"e"}}'
-                    trace.flows += phase == "s"
-
-
-def _place(lanes: list[list[int]], start: int, end: int) -> int:
-    """The first lane in which a slice nests; Perfetto drops one that half overlaps another on its track.
-
-    A lane is the stack of the ends of its open slices.
-    """
-    for lane, ends in enumerate(lanes):
-        while ends and ends[-1] <= start:
-            ends.pop()
-        if not ends or end <= ends[-1]:
-            ends.append(end)
-            return lane
-    lanes.append([end])
-    return len(lanes) - 1
-
-
-def _title_events(what: str, name: str, pid: int, tid: int) -> Iterator[str]:
-    """The metadata events that name a process or a thread, and fix its place in the order."""
-    for key, args in ((f"{what}_name", {"name": name}), (f"{what}_sort_index", {"sort_index": tid})):
-        yield json.dumps({"ph": "M", "pid": pid, "tid": tid, "name": key, "args": args})
-
-
-def _microseconds(nanoseconds: int) -> str:
-    """Nanoseconds written as microseconds, without a float's rounding."""
-    return f"{nanoseconds // 1000}.{nanoseconds % 1000:03}"

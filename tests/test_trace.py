@@ -1,18 +1,29 @@
 import gzip
-import json
-from collections import defaultdict
-from decimal import Decimal
+from functools import partial
 
+import numpy as np
 import pytest
-from conftest import ask
+from conftest import SHARED, ask
 from hypothesis import given
 from hypothesis import strategies as st
+from perfetto_checks import check_in_perfetto, install_perfetto
+from trace_files import load_json, load_proto
 from traces import Trace, steady, write
 
 from podlake.cli.main import main
 from podlake.pipelines import ingest
-from podlake.report.trace import _place
+from podlake.report.timeline.lanes import Lanes
 
+PUBLIC = [
+    "gpu-v100x8-tf-multiworker-2hosts",
+    "tpu-v6e-4chip-jax-inference",
+    "rocm-mi300x-jax08-conv",
+    "kineto-a100-resnet-ddp",
+    "kineto-dlrm-8ranks",
+    "tracejson-tpu-vllm-a",
+    "cpu-macos-keras-2020-negative-offset",
+    "torch-ddp-straggler",
+]
 HOSTILE = 'a "quoted"\\\n</script> ☃'
 
 
@@ -25,6 +36,17 @@ def pod_host(clock, first_sync):
     return trace
 
 
+def ties():
+    """Links whose ends start at one moment, in both orders of their threads, and one that points back in time."""
+    trace = Trace().step(0, 0, 100)
+    trace.launch(5, "kernel", 5, 10)
+    trace.host.event("main", "clash", 60, 70, step=99)
+    for link, (cause, effect, delay) in enumerate([("a", "b", 0), ("b", "a", 0), ("a", "b", -1)], 2):
+        trace.host.event(cause, f"cause {link}", 10 * link, 10 * link + 5, _pt=1, _p=link)
+        trace.host.event(effect, f"effect {link}", 10 * link + delay, 10 * link + 5, _ct=1, _c=link)
+    return trace
+
+
 @pytest.fixture(scope="module")
 def lake(tmp_path_factory):
     gpu = Trace().step(7, 0, 100).step(8, 100, 200)
@@ -33,7 +55,7 @@ def lake(tmp_path_factory):
     gpu.launch(5, "gemm", 10, 20, **xla)
     gpu.launch(7, "bias", 20, 30, **xla)
     gpu.launch(105, "gemm", 110, 140, **xla)
-    gpu.host.event("loader", HOSTILE, 0, 50, note=HOSTILE, huge=2**63 + 1, ratio=float("nan"), size=3)
+    gpu.host.event("loader", HOSTILE, 0, 50, note=HOSTILE, huge=2**63 + 1, ratio=float("nan"), size=-3, share=0.5)
     gpu.host.event("loader", "overlaps", 40, 90)
     gpu.host.event("loader", "brief", 41, 41.0004)
     early = steady()
@@ -47,40 +69,31 @@ def lake(tmp_path_factory):
         "clocks/h1.xplane.pb": steady().recorded_at(1002, length=100),
         "twice/plugins/profile/2026_01_01_00_00_00/h.xplane.pb": steady(steps=1),
         "twice/plugins/profile/2026_01_02_00_00_00/h.xplane.pb": early,
+        "ties/h.xplane.pb": ties(),
         "broken/h.xplane.pb": b"",
     }
     ingest(write(folder / "logs", files), folder / "lake")
     return folder / "lake"
 
 
-def load(data):
-    """Slices as (process, track, name, start, duration, arguments), and flows by id, checked as Perfetto needs them."""
-    events = json.loads(data, parse_float=Decimal, parse_constant=pytest.fail)["traceEvents"]
-    names = {(e["name"], e["tid"]): e["args"].get("name") for e in events if e["ph"] == "M"}
-    slices, flows, open_ends = [], defaultdict(dict), defaultdict(list)
-    for event in sorted((e for e in events if e["ph"] != "M"), key=lambda e: (e["ts"], -e.get("dur", -1))):
-        stack, start = open_ends[event["tid"]], event["ts"]
-        if event["ph"] == "X":
-            while stack and stack[-1][0] <= start:
-                stack.pop()
-            assert start >= 0
-            assert not stack or start + event["dur"] <= stack[-1][0], f"{event} half overlaps"
-            stack.append((start + event["dur"], event["name"]))
-            where = names["process_name", event["pid"]], names["thread_name", event["tid"]]
-            slices.append((*where, event["name"], start, event["dur"], event["args"]))
-        else:
-            flows[event["id"]][event["ph"]] = stack[-1][1]
-    assert all(ends.keys() == {"s", "f"} for ends in flows.values())
-    return slices, [(ends["s"], ends["f"]) for ends in flows.values()]
-
-
 @pytest.fixture
 def traced(lake, tmp_path):
+    """Gives a function that writes a trace in both formats, checks that they agree, and gives its slices and flows."""
+
     def run(*arguments, lake=lake):
-        assert main(["trace", "--lake", str(lake), "--out", str(tmp_path / "t.json"), *arguments]) == 0
-        return load((tmp_path / "t.json").read_bytes())
+        for name in ("t.json", "t.pftrace"):
+            assert main(["trace", "--lake", str(lake), "--out", str(tmp_path / name), *arguments]) == 0
+        found = load_json((tmp_path / "t.json").read_bytes())
+        assert load_proto((tmp_path / "t.pftrace").read_bytes()) == found
+        return found
 
     return run
+
+
+@pytest.fixture(scope="module")
+def perfetto(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("perfetto")
+    return partial(check_in_perfetto, install_perfetto(folder), folder)
 
 
 def on(slices, track):
@@ -103,7 +116,14 @@ def test_names_and_arguments_survive_and_overlaps_get_a_track(traced):
     assert on(slices, "loader") == [(HOSTILE, 0, 50), ("brief", 41, 0)]
     assert on(slices, "loader (2)") == [("overlaps", 40, 50)]
     (arguments,) = [each[5] for each in slices if each[2] == HOSTILE]
-    assert arguments == {"note": HOSTILE, "huge": str(2**63 + 1), "ratio": "nan", "size": 3}
+    assert arguments == {"note": HOSTILE, "huge": str(2**63 + 1), "ratio": "nan", "size": -3, "share": 0.5}
+
+
+def test_only_flows_that_perfetto_can_bind_are_written(traced, lake):
+    assert ask(lake, "SELECT count(*) FROM links", "ties") == [(4,)]
+    slices, flows = traced("ties")
+    assert flows == [("cuLaunchKernel", "kernel"), ("cause 2", "effect 2")]
+    assert [each[5]["step"] for each in slices if each[2] == "clash"] == [0]  # Not its stat of that name.
 
 
 def test_filters(traced):
@@ -131,7 +151,7 @@ def test_collectives_overrule_a_wrong_clock(traced, lake):
 
 
 def test_a_real_recording_loses_no_event_at_the_seams(traced, example_lake, monkeypatch):
-    monkeypatch.setattr("podlake.report.trace._EVENTS_AT_ONCE", 5000)
+    monkeypatch.setattr("podlake.report.timeline.reading.EVENTS_AT_ONCE", 5000)
     slices, flows = traced("tf-multiworker-straggler", lake=example_lake)
     counts = "SELECT (SELECT count(start_ps) FROM events) + (SELECT count(*) FROM steps)"
     assert [(len(slices),)] == ask(example_lake, counts, "tf-multiworker-straggler")
@@ -143,7 +163,7 @@ def test_a_real_recording_loses_no_event_at_the_seams(traced, example_lake, monk
 
 def test_writes_gzip_to_a_bucket(lake, bucket, traced):
     assert main(["trace", "gpu", "--lake", str(lake), "--out", f"gs://{bucket.name}/t.json.gz"]) == 0
-    assert load(gzip.decompress(bucket.blob("t.json.gz").download_as_bytes())) == traced("gpu")
+    assert load_json(gzip.decompress(bucket.blob("t.json.gz").download_as_bytes())) == traced("gpu")
 
 
 @pytest.mark.parametrize(
@@ -163,9 +183,35 @@ def test_mistakes_are_explained_and_write_nothing(lake, tmp_path, capsys, argume
     assert not list(tmp_path.iterdir())
 
 
-@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20)), max_size=25))
-def test_no_lane_holds_a_half_overlap(spans):
-    lanes = []
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20)), min_size=1, max_size=25), st.integers(1, 25))
+def test_each_slice_takes_the_first_lane_without_a_half_overlap(spans, at_once):
     ordered = sorted(((start, start + length) for start, length in spans), key=lambda span: (span[0], -span[1]))
-    placed = [(_place(lanes, *span), *span) for span in ordered]
-    assert not any(lane == other and a < c < b < d for lane, a, b in placed for other, c, d in placed)
+    lanes, placed = Lanes(), []
+    for first in range(0, len(ordered), at_once):
+        part = ordered[first : first + at_once]
+        for lane, (start, end) in zip(lanes.place(*np.array(part).T), part, strict=True):
+            taken = {other for other, earlier_end in placed if start < earlier_end < end}
+            assert lane == min(set(range(len(spans))) - taken)
+            placed.append((lane, end))
+
+
+@pytest.mark.perfetto
+@pytest.mark.parametrize("run", ["gpu", "ties", "skewed", "twice"])
+def test_perfetto_reads_made_up_runs(perfetto, lake, run):
+    perfetto(lake, run)
+
+
+@pytest.mark.perfetto
+@pytest.mark.parametrize("run", ["tf-multiworker-straggler", "jax-recompile", "after"])
+def test_perfetto_reads_recordings_and_a_simulated_pod(perfetto, sample_lake, run, monkeypatch):
+    monkeypatch.setattr("podlake.report.timeline.reading.EVENTS_AT_ONCE", 5000)
+    perfetto(sample_lake, run)
+
+
+@pytest.mark.perfetto
+@pytest.mark.parametrize("run", PUBLIC)
+def test_perfetto_reads_public_profiles(perfetto, tmp_path, run):
+    if not (SHARED / "profiles" / run).is_dir():
+        pytest.skip("the public profiles are not in ../shared/profiles")
+    ingest(SHARED / "profiles" / run, tmp_path / "lake")
+    perfetto(tmp_path / "lake", run)

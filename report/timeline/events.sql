@@ -1,27 +1,49 @@
--- The events in the hosts' windows, and the flows between those that are long enough.
-CREATE TEMP VIEW trace_events AS
+-- What a timeline draws of the table `trace_windows`, in which a row is a stretch of one host's time.
+-- Times are on the common timeline.
+CREATE OR REPLACE TEMP VIEW trace_events AS
 SELECT
-    profile_id, event_id, device, line_id, kind_id, start_ps, start_ps + duration_ps AS end_ps, step, step_index,
-    derived, category IS NOT NULL AS is_gpu_work, line, op_name, hlo_op, hlo_module, hlo_category, flops,
-    bytes_accessed, source_line,
-    greatest(duration_ps, 0) >= least_ps AS is_kept
+    w.*, is_host, event_id, device, line_id, kind_id, start_ps + shift_ps AS start_ps,
+    start_ps + greatest(duration_ps, 0) + shift_ps AS end_ps, self_ps, step, step_index, derived,
+    category IS NOT NULL AS is_gpu_work, line, op_name, hlo_op, hlo_module, hlo_category, flops, bytes_accessed,
+    source_line, greatest(duration_ps, 0) >= least_ps AS is_kept
 FROM (
-    FROM host_events UNION ALL BY NAME FROM gpu_events UNION ALL BY NAME FROM tpu_events
-    UNION ALL BY NAME FROM other_events
+    SELECT *, true AS is_host FROM host_events
+    UNION ALL BY NAME SELECT *, false AS is_host FROM gpu_events
+    UNION ALL BY NAME SELECT *, false AS is_host FROM tpu_events
+    UNION ALL BY NAME SELECT *, false AS is_host FROM other_events
+) AS e
+JOIN trace_windows AS w USING (profile_id)
+WHERE e.start_ps < until_ps AND (e.start_ps + duration_ps > from_ps OR e.start_ps >= from_ps);
+
+CREATE OR REPLACE TEMP VIEW trace_kinds AS
+SELECT
+    window_id, kind_id, coalesce(nullif(display_name, ''), k.name, '') AS name,
+    if(display_name <> '', nullif(k.name, display_name), NULL) AS long_name
+FROM event_kinds AS k
+JOIN trace_windows USING (profile_id);
+
+-- The tracks in the order in which they are drawn. One without a `line_id` is not recorded: see `summaries.sql`.
+CREATE OR REPLACE TEMP TABLE trace_tracks AS
+WITH recorded AS (
+    SELECT
+        profile_id, line_id, device,
+        if(side = 'host', 'CPU', coalesce(device, plane)) AS section,
+        replace(coalesce(nullif(display_name, ''), nullif(line, ''), 'Thread ' || l.recorded_id),
+            'TensorFlow Ops', 'Framework Ops') AS track
+    FROM lines AS l
+    JOIN planes USING (profile_id, plane_id)
+    WHERE events > 0
+),
+summaries AS (SELECT ['Steps', 'Framework Ops', 'XLA Modules', 'XLA Ops'] AS tracks),
+made AS (
+    SELECT profile_id, device, coalesce(device, 'CPU') AS section, unnest(tracks) AS track
+    FROM (SELECT profile_id, device FROM planes UNION SELECT profile_id, NULL FROM trace_windows), summaries
 )
-JOIN trace_hosts USING (profile_id)
-WHERE start_ps < until_ps AND (start_ps + duration_ps > from_ps OR start_ps >= from_ps);
-
-CREATE TEMP TABLE trace_kept AS SELECT profile_id, event_id, start_ps FROM trace_events WHERE is_kept;
-
--- Perfetto cannot draw an arrow back in time.
-CREATE TEMP TABLE trace_flows AS
-SELECT l.profile_id, from_id, to_id, kind, row_number() OVER (ORDER BY l.profile_id, from_id, to_id) AS id
-FROM links AS l
-JOIN trace_kept AS cause ON (cause.profile_id, cause.event_id) = (l.profile_id, from_id)
-JOIN trace_kept AS effect ON (effect.profile_id, effect.event_id) = (l.profile_id, to_id)
-WHERE cause.start_ps <= effect.start_ps;
-
-CREATE TEMP TABLE trace_notes (
-    profile_id VARCHAR, event_id INTEGER, stats JSON, arrows STRUCT(phase VARCHAR, kind VARCHAR, id BIGINT)[]
-)
+SELECT
+    row_number() OVER (
+        ORDER BY window_id, section = 'CPU', length(section), section, list_position(tracks, track) NULLS LAST, line_id
+    ) AS track_id,
+    window_id, host, section, track, line_id, device
+FROM (FROM recorded UNION ALL BY NAME FROM made ANTI JOIN recorded USING (profile_id, device, track))
+JOIN trace_windows USING (profile_id)
+CROSS JOIN summaries

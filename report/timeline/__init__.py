@@ -1,0 +1,14 @@
+"""A capture's events on one timeline: the queries, and their forms for Perfetto and for the report.
+
+The SQL files say what is drawn. `reading` turns their rows into `slices`, which `json_trace` and `proto_trace` encode.
+"""
+
+from importlib import resources
+
+EVENT_VIEWS = ("host_events", "gpu_events", "tpu_events", "other_events", "event_kinds", "lines", "planes", "steps")
+EVER = 2**63 - 1  # Beyond any time or step.
+
+
+def query(name: str) -> str:
+    """The SQL of a file in this folder."""
+    return (resources.files(__name__) / f"{name}.sql").read_text(encoding="utf-8")

@@ -1,0 +1,135 @@
+"""Encodes slices in Perfetto's own format: a protobuf message `Trace` of packets with track events.
+
+A slice is a packet that begins it, followed at once by one that ends it. Perfetto sorts packets by time and keeps the
+order of equals, so they nest as the slices do. Each part interns its own texts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from podlake.report.timeline import pieces
+from podlake.report.timeline.slices import Array, Notes, Slices, Thread
+
+# The numbers of the fields that are written, by message.
+Trace = IntEnum("Trace", {"PACKET": 1})
+Packet = IntEnum("Packet", {"TIME": 8, "SEQUENCE": 10, "EVENT": 11, "INTERNED": 12, "FLAGS": 13, "TRACK": 60})
+Event = IntEnum("Event", {"ARGUMENT": 4, "TYPE": 9, "NAME_ID": 10, "TRACK": 11, "FLOW": 47, "ENDING_FLOW": 48})
+Argument = IntEnum("Argument", {"NAME_ID": 1, "INTEGER": 4, "DOUBLE": 5, "TEXT_ID": 17})
+Interned = IntEnum("Interned", {"EVENT_NAME": 2, "ARGUMENT_NAME": 3, "TEXT": 29})
+Entry = IntEnum("Entry", {"ID": 1, "TEXT": 2})
+Track = IntEnum("Track", {"UUID": 1, "PROCESS": 3, "THREAD": 4})
+Task = IntEnum("Task", {"PID": 1, "TID": 2, "THREAD_NAME": 5, "PROCESS_NAME": 6})  # Of a process or a thread.
+
+_BEGIN, _END = 1, 2
+_FORGET_INTERNED = 1
+_VARINT, _FIXED, _SIZED = 0, 1, 2
+
+# Bytes of one width for many rows: for each position, the byte of all rows, or an array with that of each.
+Block = list[Any]
+
+
+def encode(parts: Iterator[Slices], about: dict[str, Any]) -> Iterator[bytes | pa.Buffer]:
+    """The pieces of a trace. The format has no place for `about`."""
+    for slices in parts:
+        yield b"".join(map(_describe, slices.new_threads))
+        texts = _Texts()
+        names = texts.intern(Interned.EVENT_NAME, slices.names)
+        notes = [(each.rows, _argument(each, texts)) for each in slices.arguments]
+        for field, flows in ((Event.FLOW, slices.flows_out), (Event.ENDING_FLOW, slices.flows_in)):
+            notes.append((flows.rows, _fixed(field, flows.values.to_numpy())))
+        own = [pieces.gathered(_column(block, len(rows)), rows, len(names)) for rows, block in notes if len(rows)]
+        size = sum(np.diff(pieces.offsets(each)) for each in own)
+        track = _number(Event.TRACK, slices.tids)
+        begin = _event(slices.start_ns, [*_number(Event.TYPE, _BEGIN), *track, *_number(Event.NAME_ID, names)], size)
+        end = _event(slices.end_ns, [*_number(Event.TYPE, _END), *track])
+        yield texts.packet()
+        yield pieces.content(pieces.joined(_column(begin, len(names)), *own, _column(end, len(names))))
+
+
+class _Texts:
+    """The texts that a part's events refer to by id."""
+
+    def __init__(self) -> None:
+        self._entries: list[pa.Buffer] = []
+        self._next_ids = dict.fromkeys(Interned, 1)
+
+    def intern(self, field: Interned, texts: pa.DictionaryArray) -> Array:
+        """The id of each text."""
+        first, distinct = self._next_ids[field], texts.dictionary.cast(pa.large_binary())
+        self._next_ids[field] += len(distinct)
+        sizes = np.diff(pieces.offsets(distinct))
+        entry = [*_number(Entry.ID, first + np.arange(len(sizes))), *_sized(Entry.TEXT, [], sizes)]
+        self._entries.append(pieces.content(pieces.joined(_column(_sized(field, entry, sizes), len(sizes)), distinct)))
+        ids: Array = texts.indices.to_numpy() + first
+        return ids
+
+    def packet(self) -> bytes:
+        """The packet that puts these texts in the place of all earlier ones."""
+        entries = b"".join(self._entries)
+        fields = [*_number(Packet.FLAGS, _FORGET_INTERNED), *_sized(Packet.INTERNED, [], len(entries))]
+        return bytes(_packet(fields, len(entries))) + entries
+
+
+def _describe(thread: Thread) -> bytes:
+    """The packets that name a thread and its process."""
+    pid = _number(Task.PID, thread.pid)
+    process = [*pid, *_sized(Task.PROCESS_NAME, list(thread.process.encode()))]
+    own = [*pid, *_number(Task.TID, thread.tid), *_sized(Task.THREAD_NAME, list(thread.name.encode()))]
+    return b"".join(
+        bytes(_packet(_sized(Packet.TRACK, [*_number(Track.UUID, uuid), *_sized(field, task)])))
+        for uuid, field, task in ((thread.pid, Track.PROCESS, process), (thread.tid, Track.THREAD, own))
+    )
+
+
+def _argument(notes: Notes, texts: _Texts) -> Block:
+    if pa.types.is_dictionary(notes.values.type):
+        value = _number(Argument.TEXT_ID, texts.intern(Interned.TEXT, notes.values))
+    elif pa.types.is_floating(notes.values.type):
+        value = _fixed(Argument.DOUBLE, notes.values.to_numpy())
+    else:
+        value = _number(Argument.INTEGER, notes.values.to_numpy().view(np.uint64))
+    name = _number(Argument.NAME_ID, texts.intern(Interned.ARGUMENT_NAME, notes.names))
+    return _sized(Event.ARGUMENT, [*name, *value])
+
+
+def _event(times: Array, fields: Block, more: Array | int = 0) -> Block:
+    return _packet([*_number(Packet.TIME, times), *_sized(Packet.EVENT, fields, more)], more)
+
+
+def _packet(fields: Block, more: Array | int = 0) -> Block:
+    return _sized(Trace.PACKET, [*_number(Packet.SEQUENCE, 1), *fields], more)
+
+
+def _sized(field: int, start: Block, more: Array | int = 0) -> Block:
+    """A message or a text that has `more` bytes after its `start`."""
+    return [*_varint(field << 3 | _SIZED), *_varint(len(start) + more), *start]
+
+
+def _number(field: int, values: Array | int) -> Block:
+    return [*_varint(field << 3 | _VARINT), *_varint(values)]
+
+
+def _fixed(field: int, values: Array) -> Block:
+    return [*_varint(field << 3 | _FIXED), *values.view(np.uint8).reshape(-1, 8).T]
+
+
+def _varint(values: Array | int) -> Block:
+    """Numbers in groups of seven bits. All get as many as the largest needs, which protobuf allows."""
+    is_one = isinstance(values, int)
+    bits = int(values if is_one else np.max(values)).bit_length()
+    shifted: Block = [values >> shift for shift in range(0, max(1, bits), 7)]
+    groups = [each & 255 if is_one else each.astype(np.uint8) for each in shifted]
+    return [*(group | 128 for group in groups[:-1]), groups[-1]]
+
+
+def _column(block: Block, length: int) -> pa.Array:
+    matrix = np.empty((length, len(block)), np.uint8)
+    for position, byte in enumerate(block):
+        matrix[:, position] = byte
+    return pieces.from_offsets(pa.py_buffer(matrix), np.arange(0, matrix.size + 1, len(block)))
