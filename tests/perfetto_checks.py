@@ -45,6 +45,18 @@ def check_in_perfetto(processor, folder, lake, run):
     for trace in traces:
         command = ["node", Path(__file__).with_name("perfetto_query.cjs"), processor, trace, *QUERIES]
         answers = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        for found, expected in zip(answers, ([], timed, flows, values), strict=True):
-            found, expected = Counter(map(tuple, found)), Counter(expected)
-            assert (list(found - expected)[:5], list(expected - found)[:5]) == ([], []), trace.name
+        faults, found_slices, found_flows, found_values = answers
+        assert faults == []
+        _same(found_slices, timed)
+        _same(found_values, values)
+        assert len(found_flows) == len(flows)
+        if trace.suffix != ".json":  # There a flow binds to the innermost of the slices that start together.
+            _same(found_flows, flows)
+
+
+def _same(*both):
+    """Perfetto reads the last digits of JSON's floats inexactly."""
+    found, expected = (
+        Counter(tuple(float(f"{v:.9g}") if isinstance(v, float) else v for v in row) for row in rows) for rows in both
+    )
+    assert (list(found - expected)[:5], list(expected - found)[:5]) == ([], [])
