@@ -107,7 +107,9 @@ def connect_for(query: str, lake: str | os.PathLike[str] | None, run: str | None
     # If it names no view it may have mistyped one, and DuckDB suggests from those that exist.
     opened = _open(lake, run, lambda public: [name for name in public if name in words] or public, True)
     if _ONE_SELECT.fullmatch(query):
-        opened.prepare([query])
+        # Named twice, the query's views are all computed now. What it does with them may need every thread.
+        opened.prepare([query, query])
+        _use_usual_settings(opened.database)
     return opened.database
 
 
@@ -164,8 +166,7 @@ def _with_views(
             "temp_directory": os.path.join(tempfile.gettempdir(), f"podlake-{new_id():016x}"),
         }
     )
-    with suppress(duckdb.ParserException):  # A DuckDB that has no such optimizer.
-        database.execute(_KEEP_VIEWS_WHOLE)
+    _use_usual_settings(database)
     locate = _locator(source, database)
     stored, users = stored_views(profiles, locate)
     own = stored | replayed.replayed_views(None, locate) | packaged_views()
@@ -190,6 +191,13 @@ def _with_views(
     statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in ordered)]
     database.execute("\n;".join(["BEGIN", *statements, "COMMIT"]))
     return OpenLake(database, source, profiles, ordered)
+
+
+def _use_usual_settings(database: duckdb.DuckDBPyConnection) -> None:
+    """Give a connection every thread, and every optimizer that is safe."""
+    database.execute("RESET threads; RESET disabled_optimizers")
+    with suppress(duckdb.ParserException):  # A DuckDB that has no such optimizer.
+        database.execute(_KEEP_VIEWS_WHOLE)
 
 
 def _locator(lake: Lake, database: duckdb.DuckDBPyConnection) -> Callable[[str], str]:

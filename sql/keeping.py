@@ -14,13 +14,19 @@ import pyarrow as pa
 
 from podlake.sql.definitions import View
 from podlake.sql.namespaces import OWN_SCHEMA
-from podlake.sql.text import identifier
+from podlake.sql.text import identifier, literal
 
 _SOURCE = re.compile(r"(?i)\b(?:FROM|JOIN)\s+(\w+)")
 _PART_PROFILES = 1500
 _PART_BYTES = 128 * 2**20  # Of small tables, as they are in memory.
 _SMALL = 0.25  # Of a part. The tables that are kept hold the same rows several times over.
 _FEW_EVENTS = 5_000_000
+# On few rows, DuckDB's other optimizers take longer than they save.
+_NEEDLESS = """SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN (
+    'build_side_probe_side', 'column_lifetime', 'cte_inlining', 'deliminator', 'empty_result_pullup',
+    'expression_rewriter', 'filter_pushdown', 'in_clause', 'join_filter_pushdown', 'join_order', 'limit_pushdown',
+    'top_n', 'unnest_rewriter', 'unused_columns'
+)"""
 
 
 def size_in_parts(profiles: int, batch_bytes: int) -> float:
@@ -36,7 +42,8 @@ def prepare(
     if size_in_parts(len(profiles), batch_bytes) > _SMALL:
         return
     if events <= _FEW_EVENTS:  # Handing so few rows to other threads costs more than it saves.
-        database.execute("SET threads = 1")
+        ((needless,),) = database.execute(_NEEDLESS).fetchall()
+        database.execute(f"SET threads = 1; SET disabled_optimizers = {literal(needless)}")
     if all(view.schema != OWN_SCHEMA for view in views):  # Otherwise some name means a user's table.
         for name in _shared(views, queries):
             keep(database, name)
