@@ -17,6 +17,7 @@ Rows = dict[str, Any]
 Key = tuple[str, ...]
 
 _SAFE_INTEGER = 2**53  # JavaScript rounds larger ones.
+_AS_THEY_ARE = ("VARCHAR", "BOOLEAN", "INTEGER")
 
 
 class Reader:
@@ -43,6 +44,8 @@ class Reader:
         # A fetched row is the keys, the page's count of rows, and then the section's own columns.
         self._total = len(keys)
         self._kept = {name: at for at, name in enumerate(names) if at > self._total and name not in shared}
+        types = (str(cursor.description[at][1]) for at in self._kept.values())
+        self._numeric = [place for place, kind in enumerate(types) if kind not in _AS_THEY_ARE]
         self._pages = groupby(fetched(cursor), lambda row: row[: len(keys)])
         self._next = next(self._pages, None)
 
@@ -56,9 +59,17 @@ class Reader:
             self._next = next(self._pages, None)
         return {
             "columns": list(self._kept) if rows else [],
-            "rows": [[_compact(row[at]) for at in self._kept.values()] for row in rows],
+            "rows": list(map(self._cells, rows)),
             "total": rows[0][self._total] if rows else 0,
         }
+
+    def _cells(self, row: Sequence[Any]) -> list[Any]:
+        """What a page holds of a fetched row."""
+        cells = list(map(row.__getitem__, self._kept.values()))
+        for place in self._numeric:
+            if value := cells[place]:
+                cells[place] = _compact(value)
+        return cells
 
 
 def _compact(value: Any) -> Any:

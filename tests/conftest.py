@@ -15,8 +15,7 @@ from make_pod import main as simulate
 from traces import gpu_job, write
 
 from podlake.pipelines import ingest
-from podlake.sql import connect
-from podlake.sql.connection import connect_for
+from podlake.sql.connection import connect_for, open_lake
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples" / "profiles"
@@ -49,14 +48,17 @@ def _comparable(value):
     return f"{value * math.pi + math.e / 1000:.7g}" if isinstance(value, float) else value
 
 
-def answers(lake):
+def answers(lake, prepare=True):
     """Every view's rows, less what depends on where the files lie and on when they were read."""
-    database = connect(lake)
-    views = rows(database, "SELECT view_name FROM duckdb_views() WHERE comment IS NOT NULL")
+    opened = open_lake(lake)
+    database, views = opened.database, [name for name, view in opened.public().items() if view.kind == "VIEW"]
+    if prepare:
+        opened.prepare(f"FROM {view}" for view in views)
+    database.execute("SET threads = 1")
     kept = "COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id', 'uri', 'run_uri', 'ingested_at'))"
     return {
         view: sorted(map(repr, (tuple(map(_comparable, row)) for row in found)))
-        for (view,) in views
+        for view in views
         for found in [database.execute(f"SELECT {kept} FROM {view}").fetchall()]
     }
 

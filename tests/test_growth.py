@@ -15,8 +15,8 @@ from podlake.pipelines import ingest
 from podlake.report import sections
 from podlake.report.site import write_report
 from podlake.schemas.proto import xspace_pb2
-from podlake.sql import connect, keeping
-from podlake.sql.definitions import packaged_views
+from podlake.sql import keeping
+from podlake.sql.connection import open_lake
 from podlake.transforms.discover.listing import list_sources
 
 FEW, TIMES = 2, 10
@@ -66,14 +66,13 @@ def captures_of_one_run(_, logs, count):
     captures(pod.parent, logs, count)
 
 
-def queries(database):
+def queries(opened):
     """Every public view, every comparison of two runs, and the report's own queries, by name."""
+    database = opened.database
     largest = database.sql("SELECT run FROM overview ORDER BY hardware DESC, hosts DESC, run LIMIT 2")
     (base,), (new,) = largest.fetchall()
-    public = (name for (name,) in database.sql("SELECT view_name FROM duckdb_views() WHERE comment NOTNULL").fetchall())
-    macros = (name for name, view in packaged_views().items() if view.parameters and not name.startswith("_"))
-    yield from ((name, f"FROM {name}") for name in public)
-    yield from ((name, f"FROM {name}('{base}', '{new}')") for name in macros)
+    for name, view in opened.public().items():
+        yield name, f"FROM {name}('{base}', '{new}')" if view.parameters else f"FROM {name}"
     for view in sections.KEPT:
         keeping.keep(database, view)
     database.execute(sections.SHARED)
@@ -93,8 +92,9 @@ def measured(grow, sample, folder, count):
     grow(sample, folder / "logs", count)
     ingest(folder / "logs", folder / "lake")
     shutil.rmtree(folder / "logs")
-    database = connect(folder / "lake")
-    return {name: most_rows(database, query) for name, query in queries(database)}
+    opened = open_lake(folder / "lake")
+    opened.database.execute("SET threads = 1")  # Which halves the CPU time.
+    return {name: most_rows(opened.database, query) for name, query in queries(opened)}
 
 
 @pytest.mark.parametrize(
