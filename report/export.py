@@ -22,6 +22,8 @@ from podlake.sql.text import identifier, literal
 
 # These grow with the number of events, so they are exported only when asked for.
 _DETAIL = {"events", "collectives", "critical_path", "memory_timeline", "memory_viewer_heap", "tf_data_executions"}
+# So are these, which repeat a large table for each host.
+_DETAIL |= {f"{view}_by_host" for view in ("hlo_op_stats", "kernel_stats", "memory_viewer", "op_profile", "roofline")}
 
 # Types that BigQuery or a BI tool would refuse or round. An unsigned id can exceed the largest signed integer.
 _PLAIN = {"hugeint": "BIGINT", "ubigint": "VARCHAR", "decimal": "DOUBLE", "enum": "VARCHAR", "null": "VARCHAR"}

@@ -17,21 +17,62 @@ class Section:
 
 _ALL = 10**9
 _PROGRAMS = 20
+_AWAITED = 8
 _POD_CELLS = 50_000
 _CURVE_STRETCHES = 400
 _CAPTURE = "run_id, capture"
 _HOST = "run_id, capture, profile_id"
 _PARTS = "avg(COLUMNS('^(step|compute|collective|device_to_device|input|output|compile|kernel_launch|host|other)_ms$'))"
 
+_HLO_COLUMNS = """core, rank, hlo_op, category, program, op_name, source_line, occurrences, self_us, total_us,
+    self_fraction, flops, flops_utilization, hbm_utilization, bound_by"""
+_ROOFLINE_COLUMNS = """core, level, name, program_id, program, category, op_name, time_fraction, efficiency, bound_by,
+    flops, COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
+_KERNEL_TOTALS = f"""SELECT {_CAPTURE}, scope, kernel_name, sum(COLUMNS('^(total_us|time_fraction)$')),
+    bool_or(uses_tensor_cores) AS uses_tensor_cores FROM _report_kernels GROUP BY ALL"""
+_PROGRAM = "run_id, capture, profile_id, program, program_id, memory_space"
+_BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
+# Hosts whose plans for a program agree share a row, and the first of them speaks for all. The largest plans are
+# drawn, and the largest of each host.
+_PLAN = f"{_CAPTURE}, program, memory_space, peak_bytes, unpadded_peak_bytes, peak_position, allocated_bytes"
+_PLANS = f"""
+    SELECT *, is_largest OR row_number() OVER (PARTITION BY {_CAPTURE} ORDER BY {_BY_PEAK}) <= {_PROGRAMS} AS is_drawn
+    FROM (
+        SELECT * EXCLUDE (twin, place), list(host) OVER same AS hosts, min(place) OVER same = 1 AS is_largest
+        FROM (
+            SELECT *, row_number() OVER (PARTITION BY {_PLAN}, profile_id ORDER BY program_id) AS twin,
+                row_number() OVER (PARTITION BY profile_id ORDER BY {_BY_PEAK}) AS place
+            FROM memory_viewer_by_host
+        )
+        WINDOW same AS (PARTITION BY {_PLAN}, twin)
+        QUALIFY host = min(host) OVER same
+    )"""
+
 # What several sections read is computed once: these views, and these tables, which hold nothing across runs.
+# Those with a `scope` hold a view and its twin `_by_host` at once. A capture of one host needs only the first.
 KEPT = ("bottlenecks", "fleet")
 SHARED = f"""
 CREATE TABLE _report_pod AS FROM pod_viewer WHERE NOT is_sparse_core;
-CREATE TABLE _report_parts AS SELECT {_CAPTURE}, {_PARTS} FROM _report_pod GROUP BY ALL;
-CREATE TABLE _report_programs AS FROM memory_viewer
+CREATE TABLE _report_phases AS
+    SELECT {_CAPTURE}, list({{phase: phase, share: round(period_fraction, 4)}} ORDER BY phase) AS phases
+    FROM wall_time WHERE period_fraction >= 0.001 GROUP BY ALL;
+CREATE TABLE _report_scopes AS
+    SELECT profile_id, unnest(if(count(*) OVER (PARTITION BY {_CAPTURE}) > 1, ['', profile_id], [''])) AS scope
+    FROM _profiles WHERE status <> 'rejected';
+CREATE TABLE _report_kernels AS
+    WITH scoped AS (FROM _kernel_times JOIN _report_scopes USING (profile_id)) FROM _ranked_kernels('scoped');
+CREATE TABLE _report_hlo AS
+    WITH recorded AS (FROM _hlo_times), scoped AS (FROM _programs('recorded') JOIN _report_scopes USING (profile_id))
+    FROM _hlo_sums('scoped');
+CREATE TABLE _report_hlo_ops AS SELECT {_CAPTURE}, scope, {_HLO_COLUMNS} FROM _ranked_hlo_ops('_report_hlo');
+CREATE TABLE _report_tree AS FROM _op_tree('_report_hlo');
+CREATE TABLE _report_roofline AS
+    WITH levels AS (FROM _roofline_costs('_report_hlo'))
+    SELECT {_CAPTURE}, scope, {_ROOFLINE_COLUMNS} FROM _roofline('levels');
+CREATE TABLE _report_programs AS {_PLANS}
 """
 # In a large lake the captures' pages are made part by part, and the fleet's page gets these tables from each.
-GATHERED = ("_kept_bottlenecks", "_report_parts")
+GATHERED = ("_kept_bottlenecks", "_report_phases")
 
 
 def _step_parts(keys: str) -> list[Section]:
@@ -40,7 +81,8 @@ def _step_parts(keys: str) -> list[Section]:
         Section(
             "step_parts",
             "aligned_index",
-            f"SELECT {keys}, aligned_index, step, {_PARTS} FROM _report_pod GROUP BY ALL",
+            f"""SELECT {keys}, aligned_index, step, {_PARTS}, avg(gap_input_ms) AS gap_input_ms,
+            max(input_ms + gap_input_ms) AS longest_input_ms FROM _report_pod GROUP BY ALL""",
             limit=5000,
         ),
     ]
@@ -67,25 +109,57 @@ def _thinned(source: str, curve: str, x: str, y: str) -> str:
     )
 
 
-_PROGRAM = "run_id, capture, program, program_id, memory_space"
-_BY_PEAK = "peak_bytes DESC, program, program_id, memory_space"
-
-
-def _of_largest_programs(view: str) -> str:
-    rank = f"row_number() OVER (PARTITION BY {_CAPTURE} ORDER BY {_BY_PEAK})"
+def _of_drawn_programs(table: str) -> str:
     same = " AND ".join(f"t.{key} IS NOT DISTINCT FROM p.{key}" for key in _PROGRAM.split(", "))
-    return f"(FROM {view} AS t SEMI JOIN (FROM _report_programs QUALIFY {rank} <= {_PROGRAMS}) AS p ON {same})"
+    return f"(FROM {table} AS t SEMI JOIN (FROM _report_programs WHERE is_drawn) AS p ON {same})"
+
+
+def _device_ops(rows: str, top: int, without: str = "scope") -> list[Section]:
+    """The sections on kernels and XLA ops. `rows` is a query with a place for a table and for columns to leave out."""
+    return [
+        Section("kernel_stats", "rank", rows.format("scope", "_report_kernels"), top),
+        Section(
+            "kernel_totals",
+            "round(total_us, 6) DESC, kernel_name",
+            rows.format("scope", f"({_KERNEL_TOTALS})"),
+            10,
+        ),
+        Section("hlo_op_stats", "rank, core", rows.format("scope", "_report_hlo_ops"), top),
+        # A parent takes at least as long as its child, so no cut leaves an orphan.
+        Section(
+            "op_profile", "round(total_us, 3) DESC, length(node), node", rows.format(without, "_report_tree"), 2 * top
+        ),
+        Section(
+            "roofline",
+            "level <> 'capture', round(time_fraction, 12) DESC, level DESC, name, program_id",
+            rows.format("scope", "_report_roofline"),
+            top,
+        ),
+    ]
 
 
 FLEET = [
     Section(
         "fleet",
-        "run, started_at NULLS FIRST, capture",
-        f"""SELECT * EXCLUDE (advice) REPLACE ([key || '=' || labels[key] FOR key IN map_keys(labels)] AS labels)
+        "run, run_id, position",
+        f"""SELECT * EXCLUDE (advice) REPLACE (
+            -- Labels such as a team come before those that state numbers.
+            [each[2] FOR each IN list_sort([
+                (try_cast(labels[key] AS DOUBLE) IS NOT NULL, key || '=' || labels[key]) FOR key IN map_keys(labels)
+            ])] AS labels
+        )
         FROM fleet
-        LEFT JOIN (SELECT {_CAPTURE}, struct_pack(*COLUMNS('_ms$')) AS parts FROM _report_parts) USING ({_CAPTURE})""",
+        JOIN _history USING (run_id, run, capture)
+        LEFT JOIN _report_phases USING ({_CAPTURE})""",
         _ALL,
     ),
+    Section(
+        "throughput",
+        "run, capture",
+        "FROM throughput SEMI JOIN (FROM fleet WHERE is_latest) USING (run_id, capture)",
+        _ALL,
+    ),
+    Section("fleet_costs", "run, capture, kind", "FROM fleet_costs WHERE job_hours IS NOT NULL", _ALL),
     Section("fleet_losses", "lost_device_seconds DESC, dimension, value, kind", limit=_ALL),
     Section("trends", "run, position", limit=_ALL),
     Section("fleet_stragglers", "runs DESC, lost_fraction DESC, host"),
@@ -109,7 +183,8 @@ CAPTURE = [
     Section(
         "pod_viewer",
         "aligned_index, host, device",
-        f"""SELECT * EXCLUDE (step_index, start_ps, gap_input_ms, gap_compile_ms, gap_idle_ms, is_sparse_core)
+        f"""SELECT * EXCLUDE (step_index, start_ps, gap_input_ms, gap_compile_ms, gap_idle_ms, is_sparse_core,
+            sync_ps), sync_ps IS NOT NULL AS has_collective
         FROM _report_pod
         WINDOW steps AS (PARTITION BY {_CAPTURE} ORDER BY aligned_index)
         QUALIFY count(*) OVER steps <= {_POD_CELLS} OR rank() OVER steps = 1""",
@@ -117,39 +192,36 @@ CAPTURE = [
     ),
     Section("collective_stats", "exposed_us DESC, op"),
     Section("channels", "exposed_us DESC, channel_id"),
-    Section("input_summary", "steps"),
-    Section("input_steps", "aligned_index", limit=5000),
+    Section(
+        "host_waits",
+        "round(waiting_ms_per_step, 9) DESC, host, awaited_host",
+        f"""SELECT *, sum(waiting_ms_per_step) OVER own AS all_waiting_ms,
+        sum(transfer_ms_per_step) OVER own AS all_transfer_ms, count(*) OVER own > {_AWAITED} AS is_cut
+        FROM host_waits
+        WINDOW own AS (PARTITION BY profile_id)
+        QUALIFY row_number() OVER (own ORDER BY round(waiting_ms_per_step, 9) DESC, awaited_host) <= {_AWAITED}""",
+        _ALL,
+    ),
     Section("tf_data_bottlenecks", "rank"),
     *_ops("op_stats", _CAPTURE, top=1000),
-    Section("kernel_stats", "rank"),
-    # A parent takes at least as long as its child, so no cut leaves an orphan.
-    Section("op_profile", "round(total_us, 3) DESC, length(node), node", limit=2000),
-    Section(
-        "hlo_op_stats",
-        "rank, core",
-        """SELECT run_id, capture, core, rank, hlo_op, category, program, op_name, source_line, occurrences, self_us,
-        total_us, self_fraction, flops, flops_utilization, hbm_utilization, bound_by FROM hlo_op_stats""",
-    ),
-    Section(
-        "roofline",
-        "level <> 'capture', time_fraction DESC, level DESC, name",
-        """SELECT run_id, capture, core, level, name, category, op_name, time_fraction, efficiency, bound_by,
-        COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')
-        FROM roofline WHERE level <> 'step'""",
-    ),
+    *_device_ops("SELECT * EXCLUDE ({}) FROM {} WHERE scope = ''", top=1000),
     Section("memory_summary", "peak_bytes DESC, host, allocator", limit=_ALL),
-    Section("memory_viewer", _BY_PEAK, "FROM _report_programs", _PROGRAMS),
+    Section(
+        "memory_viewer",
+        _BY_PEAK,
+        "SELECT * EXCLUDE (is_largest) REPLACE (list_sort(hosts) AS hosts) FROM _report_programs",
+    ),
     Section(
         "memory_viewer_heap",
         "position",
-        _thinned(_of_largest_programs("memory_viewer_heap"), _PROGRAM, "position", "heap_bytes"),
+        _thinned(_of_drawn_programs("_program_heaps"), _PROGRAM, "position", "heap_bytes"),
         _ALL,
     ),
     Section(
         "memory_viewer_buffers",
         "size_bytes DESC, buffer_id",
         f"""SELECT *, count(*) OVER (PARTITION BY {_PROGRAM}) AS buffers
-        FROM {_of_largest_programs("memory_viewer_buffers")}
+        FROM {_of_drawn_programs("_program_buffers")}
         QUALIFY row_number() OVER (PARTITION BY {_PROGRAM} ORDER BY size_bytes DESC, buffer_id) <= 200""",
         _ALL,
     ),
@@ -158,6 +230,12 @@ CAPTURE = [
 HOST = [
     *_step_parts(_HOST),
     *_ops("op_stats_by_host", _HOST, top=200),
+    # An op's text is the same on every host, so its card takes that from the capture's tree.
+    *_device_ops(
+        "SELECT scope AS profile_id, * EXCLUDE ({}) FROM {} WHERE scope <> ''",
+        top=100,
+        without="scope, op_name, source_line, expression, fused_ops, matrix_shapes, matrix_layouts",
+    ),
     Section("input_breakdown", "self_us DESC, category"),
     Section("input_ops", "self_us DESC, op_name"),
     Section("tf_data_graph", "pipeline, long_name"),

@@ -207,4 +207,5 @@ def _write_diff(
     base, new = (base_id, step["compared_capture"]), (step["run_id"], step["capture"])
     name = f"diffs/{_file_name(*base, *new)}.html"
     write(name, _page("diff", f"{step['base']} → {step['run']}", "../", tables, links=[pages[base], pages[new]]))
-    return {**step, "page": name}
+    rate = next((row for row in _as_dicts(tables["step_diff"]) if row["metric"].endswith("_per_s")), None)
+    return {**step, "rate": rate, "page": name}

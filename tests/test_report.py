@@ -116,15 +116,15 @@ def test_the_fleet_leads_with_its_largest_loss_and_sorts_and_filters(page, site,
     page.goto((site / "index.html").as_uri())
     ranked = [run for (run,) in ask(lake, "SELECT run FROM fleet WHERE is_latest ORDER BY rank")]
     expect(page.locator(".answer a")).to_have_text(ranked[0])
-    assert [name[:10] for name in column(card(page, "Runs"), 1)] == [name[:10] for name in ranked]
+    assert [name[:10] for name in column(card(page, "Runs"), 1)][:-1] == [name[:10] for name in ranked]
     expect(card(page, "Data problems")).to_contain_text("broken")
 
     runs = card(page, "Runs")
     runs.get_by_role("button", name="Time per step").click()
-    assert column(runs, 4)[-4:] == ["1 ms", "150 µs", "75 µs", "–"]  # noqa: RUF001
+    assert column(runs, 5)[-5:-1] == ["1 ms", "150 µs", "75 µs", "–"]  # noqa: RUF001
     runs.get_by_label("Every capture").check()
     runs.get_by_role("searchbox").fill("DRIFT")
-    assert sorted(column(runs, 5)) == ["100 µs", "150 µs"]
+    assert sorted(column(runs, 6)) == ["100 µs", "150 µs"]
     runs.get_by_role("link").first.click()
     page.locator("summary").click()
     page.get_by_role("link", name="2026_01_01_00_00_00").click()
@@ -159,7 +159,7 @@ def test_every_tool_draws_or_says_why_not(page, site, run, unused, words):
 def test_the_pod_viewer_and_the_host_selector(page, site):
     page.goto(page_of(site, "pod").as_uri())
     show(page, "pod")
-    assert column(card(page, "Stragglers"), 1) == ["host2"]
+    assert column(page.locator(".answer"), 1) == ["host2"]
     step = card(page, "One step, core by core")
     step.get_by_role("slider").fill("3")
     expect(step).to_contain_text("Step 103")
@@ -202,7 +202,7 @@ def test_names_stay_text_in_tooltips_and_spreadsheets(page, site):
     with page.expect_download() as download:
         page.get_by_text("Download CSV").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
-    assert [(row["kernel_name"], row["total_us"]) for row in rows] == [(f"'{FORMULA}", "5340"), ("small", "30")]
+    assert [(row["kernel_name"], row["total_us"]) for row in rows] == [(f"'{FORMULA}", "2670"), ("small", "15")]
 
 
 def test_a_thinned_timeline_keeps_its_peak(page, site):

@@ -46,6 +46,12 @@ export const address = (tab, host, more) => `#${changed(new URLSearchParams(), {
 export const addressWith = (changes = {}) => `#${changed(current, changes)}`;
 
 /**
+ * Turns a control's label into its key: "Colour by" has `colour-by`.
+ * @param {string} label
+ */
+export const keyOf = (label) => label.toLowerCase().replaceAll(" ", "-");
+
+/**
  * Reads one key of the address. It may hold anything, so a reader falls back on its default.
  * @param {string} key
  */

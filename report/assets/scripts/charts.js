@@ -33,6 +33,7 @@ const ZOOM_HEIGHT = 30;
 export function chart(label, height, { zoom, ...option }, onclick) {
   const room = zoom ? ZOOM_HEIGHT : 0;
   const box = h(".chart", { role: "img", tabIndex: 0, aria: { label }, style: { height: `${height + room}px` } });
+  box.setAttribute("name", label); // So that it keeps the focus when it is drawn again.
   /** @type {Chart | undefined} */
   let drawn;
   const start = () => {
@@ -111,7 +112,7 @@ function walkByKeys(box, drawn, { series, tooltip }, onclick) {
 
 /**
  * Gives an axis in the report's style.
- * @param {"category" | "value" | "log"} type
+ * @param {"category" | "value" | "log" | "time"} type
  * @param {AxisOption} [option]
  */
 export function axis(type, { formatter, labels, ...rest } = {}) {

@@ -1,15 +1,9 @@
 // Controls. Each shows one key of the address and changes it; its key must be the only one of that name on its tab.
 
-import { addressWith, asked, drawn, go, watch } from "podlake/address";
+import { addressWith, asked, drawn, go, keyOf, watch } from "podlake/address";
 import { fill, h } from "podlake/elements";
 
 /** @import { Child } from "podlake/types" */
-
-/**
- * Turns a control's label into its key: "Colour by" has `colour-by`.
- * @param {string} label
- */
-const keyOf = (label) => label.toLowerCase().replaceAll(" ", "-");
 
 /**
  * Gives a field's name, and keeps the browser from restoring an old value that the address no longer has.

@@ -16,6 +16,7 @@ export interface ChartOption {
   series: { data?: unknown[]; silent?: boolean; [other: string]: unknown }[];
   tooltip: Tooltip;
   grid?: object;
+  useUTC?: boolean;
   /** Adds a slider that zooms the x axis, with this key in the address. */
   zoom?: string;
   visualMap?: object;

@@ -5,7 +5,6 @@ export const NO_STEPS = "No steps were found: the job marks none, and no program
 /** @type {Record<string, number>} */
 const SECONDS = { ps: 1e-12, us: 1e-6, ms: 1e-3, seconds: 1 };
 const SHARE = /_(fraction|utilization|cycle)$|^(fragmentation|efficiency|share_of)/;
-const TRIES = 3; // How many stretches of a name may be shown to tell it from others, before all of it is.
 const UNGROUPED = /(^|_)(id|step|index|position|space)$/;
 /** @type {Record<string, string>} */
 const HEADINGS = {
@@ -32,6 +31,8 @@ const HEADINGS = {
   occupancy_percent: "Occupancy %",
   started_at: "Recorded (UTC)",
   uri: "File",
+  tokens_per_s: "Tokens/s",
+  examples_per_s: "Examples/s",
 };
 
 /**
@@ -132,7 +133,7 @@ export function signed(value, write) {
 export function readable(column, value) {
   if (value == null) return MISSING;
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value !== "number") return Array.isArray(value) ? value.join(", ") : value;
+  if (typeof value !== "number") return Array.isArray(value) ? value.join(", ") || MISSING : value;
   if (Object.hasOwn(SECONDS, unitOf(column))) return duration(value * SECONDS[unitOf(column)]);
   if (unitOf(column) === "bytes") return size(value);
   if (SHARE.test(column)) return percent(value);
@@ -161,32 +162,36 @@ export function shorten(text, length) {
 }
 
 /**
- * Gives a function that shortens any of some names, and keeps them apart: where two would look alike, it shows the
- * stretch in which they differ.
+ * @param {string} name
+ * @param {string} [other]
+ */
+function commonStart(name, other = "") {
+  let length = 0;
+  while (length < name.length && name[length] === other[length]) length++;
+  return length;
+}
+
+/**
+ * Gives a function that shortens any of some names, and keeps them apart. Of names that would look alike it shows the
+ * stretch in which each parts from the most similar, and it numbers any that still do.
  * @param {string[]} names
  * @param {number} length
  * @returns {(name: string) => string}
  */
 export function shortener(names, length) {
-  const long = [...new Set(names)].filter((name) => name.length > length);
+  const long = [...new Set(names)].filter((name) => name.length > length).sort();
   const third = Math.floor(length / 3);
-  const apart = new Map();
-  /** @type {(group: string[], write: (name: string) => string, tries: number) => void} */
-  const separate = (group, write, tries) => {
-    for (const [text, alike] of Map.groupBy(group, write)) {
-      if (alike.length === 1 || !tries) {
-        for (const name of alike) apart.set(name, alike.length === 1 ? text : name);
-        continue;
-      }
-      let at = 0;
-      while (alike.every((name) => name[at] === alike[0][at])) at++;
-      const [head, start] = [text.slice(0, tries === TRIES ? third : -1), Math.max(at - Math.floor(third / 2), 0)];
-      /** @param {string} name */
-      const around = (name) => name.slice(start, start + third + 4) + (name.length > start + third + 4 ? "…" : "");
-      separate(alike, (name) => `${head}…${around(name)}`, tries - 1);
-    }
-  };
-  separate(long, (name) => shorten(name, length), TRIES);
+  const [apart, uses] = [new Map(), new Map()];
+  for (const [text, alike] of Map.groupBy(long, (name) => shorten(name, length))) {
+    if (alike.length === 1) continue;
+    alike.forEach((name, index) => {
+      const parting = Math.max(commonStart(name, alike[index - 1]), commonStart(name, alike[index + 1]));
+      const [start, width] = [Math.max(parting - Math.floor(third * 0.7), 0), length - third - 2];
+      const short = `${text.slice(0, third)}…${name.slice(start, start + width)}${name.length > start + width ? "…" : ""}`;
+      uses.set(short, (uses.get(short) ?? 0) + 1);
+      apart.set(name, uses.get(short) > 1 ? `${short} (${uses.get(short)})` : short);
+    });
+  }
   return (name) => apart.get(name) ?? shorten(name, length);
 }
 

@@ -6,6 +6,7 @@ import { KINDS } from "podlake/generated";
 
 // A kind that the table `finding_kinds` lacks goes by its own name.
 const kinds = new Map(KINDS);
+const COUNTABLE = ["straggler", "slow_link", "bubble"];
 
 /**
  * Gives a kind's title.
@@ -18,7 +19,7 @@ export const kindName = (kind) => kinds.get(kind)?.title ?? sentence(kind);
  * @param {string} kind
  */
 export const lostTo = (kind) =>
-  kind === "straggler" ? "stragglers" : kindName(kind).replace(/^./, (first) => first.toLowerCase());
+  kindName(kind).replace(/^./, (first) => first.toLowerCase()) + (COUNTABLE.includes(kind) ? "s" : "");
 
 /**
  * Gives a kind's colour.

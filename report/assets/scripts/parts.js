@@ -1,7 +1,7 @@
-// The parts of a step, as a bar or as a chart of many steps or cores.
+// The parts of a step, and charts that stack parts for many steps, cores or hosts.
 
+import { keyOf } from "podlake/address";
 import { axis, chart, color, legend, tip } from "podlake/charts";
-import { h } from "podlake/elements";
 import { ms, shortener } from "podlake/format";
 
 /** @import { TipLine } from "podlake/charts" */
@@ -35,30 +35,33 @@ export const partsIn = (rows) =>
   }));
 
 /**
- * Draws one step's parts as a single bar.
- * @param {Row} row
+ * @typedef {object} Stacking
+ * @property {number} [height]
+ * @property {string} [axisName]
+ * @property {string[]} [ticks] They replace the names on the axis.
+ * @property {(row: Row) => TipLine[]} [more] The first lines of a tooltip.
  */
-export function partsBar(row) {
-  return h(
-    "span.parts",
-    partsIn([row]).map(({ key, label, color }) =>
-      h("span", {
-        title: `${label}: ${ms(row[key])}`,
-        style: { flex: `${row[key] / row.step_ms} 0 0`, background: color },
-      }),
-    ),
-  );
-}
+
+/**
+ * Draws the parts of a step, stacked, for each row.
+ * @param {string} label
+ * @param {Row[]} rows
+ * @param {(row: Row) => string} name
+ * @param {Stacking} [options]
+ */
+export const partsChart = (label, rows, name, options) =>
+  stackedChart(label, rows, partsIn(rows), name, { more: (row) => [["Step time", ms(row.step_ms)]], ...options });
 
 /**
  * Draws one stacked bar for each row, or areas if bars would be too thin.
  * @param {string} label
  * @param {Row[]} rows
+ * @param {Part[]} parts Columns in milliseconds.
  * @param {(row: Row) => string} name
- * @param {{ height?: number, axisName?: string, ticks?: string[] }} [options] `ticks` replace the names on the axis.
+ * @param {Stacking} [options]
  */
-export function partsChart(label, rows, name, { height = 260, axisName, ticks } = {}) {
-  const parts = partsIn(rows);
+export function stackedChart(label, rows, parts, name, options = {}) {
+  const { height = 260, axisName, ticks, more } = options;
   const names = ticks ?? rows.map(name);
   const isDense = rows.length > 150;
   /** @param {Part} part */
@@ -92,8 +95,10 @@ export function partsChart(label, rows, name, { height = 260, axisName, ticks } 
   const formatter = ([{ dataIndex }]) => {
     const row = rows[dataIndex];
     return tip(`${axisName ?? ""} ${name(row)}`, [
-      ["Step time", ms(row.step_ms)],
-      ...partsIn([row]).map(/** @returns {TipLine} */ (part) => [part.label, ms(row[part.key]), part.color]),
+      ...(more?.(row) ?? []),
+      ...parts
+        .filter(({ key }) => row[key] > 0)
+        .map(/** @returns {TipLine} */ (part) => [part.label, ms(row[part.key]), part.color]),
     ]);
   };
   return [
@@ -101,7 +106,7 @@ export function partsChart(label, rows, name, { height = 260, axisName, ticks } 
       xAxis: axis("category", { data: names.map(shortener(names, 28)), name: axisName, labels }),
       yAxis: axis("value", { formatter: ms }),
       tooltip: { trigger: "axis", axisPointer: { type: "shadow" }, formatter },
-      zoom: isDense ? "zoom" : undefined,
+      zoom: isDense ? `${keyOf(label)}.zoom` : undefined,
       series: series.map((each) => ({ ...each, emphasis: { disabled: true } })),
     }),
     legend(parts),

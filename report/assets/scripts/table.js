@@ -5,7 +5,7 @@ import { checkbox, searchBox } from "podlake/controls";
 import { downloadCsv } from "podlake/csv";
 import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
 import { matching } from "podlake/filter";
-import { byName, counted, digits, heading, MISSING, readable, shortener } from "podlake/format";
+import { byName, counted, digits, heading, MISSING, readable, shorten, shortener } from "podlake/format";
 
 /** @import { Column, Row, Rows } from "podlake/types" */
 
@@ -18,13 +18,14 @@ import { byName, counted, digits, heading, MISSING, readable, shortener } from "
  * @param {(string | Column)[]} specs
  * @param {object} [options]
  * @param {number} [options.page] How many rows show at first.
- * @param {boolean} [options.filter] Whether there is a filter.
+ * @param {boolean} [options.filter] Whether there is a filter. By default, if there are more rows or one is set.
  * @param {string} [options.name] Starts its keys in the address. Two tables of one view on one tab need their own.
  */
-export function table(rows, specs, { page = 15, filter = rows.length > page, name = rows.view ?? "table" } = {}) {
+export function table(rows, specs, { page = 15, filter, name = rows.view ?? "table" } = {}) {
   const all = prepare(rows, specs);
   const columns = all.filter((column) => !column.isDetail);
   const [FILTER, SORT, ROWS, OPEN, WIDE] = ["filter", "sort", "rows", "open", "wide"].map((key) => `${name}.${key}`);
+  filter ??= rows.length > page || asked(FILTER) != null;
   const heads = columns.map((column) => header(column, SORT));
   const [body, status, unseen] = [h("tbody"), h("span", { role: "status" }), h("span")];
   const grid = h("table", h("thead", h("tr", h("td.opener"), heads)), body);
@@ -58,10 +59,7 @@ export function table(rows, specs, { page = 15, filter = rows.length > page, nam
     const cells = columns.map((column) =>
       h(column.isNumber ? "td.number" : column.wrap ? "td.wrap" : "td", content(row, column, column.short)),
     );
-    return [
-      h("tr", h("td.opener", opener), cells),
-      isOpen && h("tr.opened", h("td"), h("td", { colSpan: columns.length }, details(row, all))),
-    ];
+    return [h("tr", h("td.opener", opener), cells), isOpen && h("tr.opened", h("td"), h("td", details(row, all)))];
   }
 
   function fit() {
@@ -98,17 +96,32 @@ export function table(rows, specs, { page = 15, filter = rows.length > page, nam
 function prepare(rows, specs) {
   return specs
     .map((spec) => (typeof spec === "string" ? { key: spec } : spec))
-    .filter(({ key, always }) => always || !rows.length || rows.some((row) => row[key] != null))
+    .filter(
+      ({ key, always }) => always || !rows.length || rows.some((row) => row[key] != null && row[key].length !== 0),
+    )
     .map((spec) => {
-      const names = rows.map((row) => row[spec.key]).filter((value) => typeof value === "string");
+      const { key, length = 44 } = spec;
+      const names = rows.map((row) => row[key]).filter((value) => typeof value === "string");
+      const isList = rows.some((row) => Array.isArray(row[key]));
       return {
         ...spec,
         label: spec.label ?? heading(spec.key),
         about: spec.about ?? meaning(rows.view, spec.key),
         isNumber: rows.some((row) => typeof row[spec.key] === "number"),
-        short: shortener(names, spec.length ?? 44),
+        short: isList ? (text) => firstItems(text, length) : shortener(names, length),
       };
     });
+}
+
+/**
+ * Shortens a list to its first items, and counts the others.
+ * @param {string} text
+ * @param {number} length
+ */
+function firstItems(text, length) {
+  const items = text.split(", ");
+  const count = Math.max(items.findLastIndex((_, last) => items.slice(0, last + 1).join(", ").length <= length) + 1, 1);
+  return shorten(items.slice(0, count).join(", "), length) + (count < items.length ? ` +${items.length - count}` : "");
 }
 
 /**
@@ -132,6 +145,7 @@ function header({ key, label, about, isNumber, fixed }, sortKey) {
   };
   const text = fixed ? label : h("button", { name: `${sortKey}.${key}`, onclick }, label);
   const head = h(isNumber ? "th.number" : "th", { title: about }, text);
+  head.dataset.column = key;
   return watch(head, [sortKey], () => {
     const [sorted, isDescending] = sortOrder(sortKey);
     head.ariaSort = sorted !== key ? "none" : isDescending ? "descending" : "ascending";
@@ -160,11 +174,11 @@ function content(row, { key, draw, link, wrap }, short = (text) => text) {
 function shownText(row, columns) {
   /** @param {Prepared} column */
   const text = (column) => {
-    if (Array.isArray(row[column.key])) return "";
+    if (Array.isArray(row[column.key]) && !column.draw) return "";
     const shown = h("", content(row, column)).textContent;
     return (shown.includes("…") && column.draw ? `${shown}\n${row[column.key]}` : shown).toLowerCase();
   };
-  const items = columns.flatMap(({ key }) => (Array.isArray(row[key]) ? row[key] : []));
+  const items = columns.flatMap(({ key, draw }) => (Array.isArray(row[key]) && !draw ? row[key] : []));
   return { cells: columns.map(text), items: items.map((item) => String(item).toLowerCase()) };
 }
 
@@ -198,7 +212,10 @@ const details = (row, columns) =>
  * @param {boolean} wantsAll
  */
 function hideToFit(grid, columns, wantsAll) {
-  const lines = [...grid.rows].filter((line) => line.cells.length > columns.length);
+  const lines = [...grid.rows].filter((line) => !line.matches(".opened"));
+  /** @type {HTMLTableCellElement | null} */
+  const opened = grid.querySelector(".opened > :last-child");
+  if (opened) opened.colSpan = columns.length;
   /** @type {(index: number, isHidden: boolean) => void} */
   const hide = (index, isHidden) => lines.forEach((line) => (line.cells[index + 1].hidden = isHidden));
   columns.forEach((_, index) => hide(index, false));
@@ -209,7 +226,9 @@ function hideToFit(grid, columns, wantsAll) {
     excess -= lines[0].cells[index + 1].getBoundingClientRect().width;
     spare.push(index);
   }
-  if (!wantsAll) spare.forEach((index) => hide(index, true));
+  if (wantsAll) return spare.length;
+  spare.forEach((index) => hide(index, true));
+  if (opened) opened.colSpan -= spare.length;
   return spare.length;
 }
 

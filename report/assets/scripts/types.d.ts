@@ -62,6 +62,8 @@ export interface Page {
   overview: Row;
   /** A sentence that says that figures are sums, if there are several hosts. */
   allHosts: string | false;
+  /** A sentence that says whose rows `scope` gives, if there are several hosts. */
+  scopeNote: string | false;
   /** Gives the chosen host's rows, or else the whole capture's. */
   scope(): Tables | Promise<Tables>;
   /** Gives the chosen host or else `fallback`, its rows, and a sentence such as "On `fallback`, which `reason`." */

@@ -1,4 +1,4 @@
--- Adds rates and their share of the peaks to rows of costs. `costs` names a table with a capture, a `core`,
+-- Adds rates and their share of the peaks to rows of costs. `costs` names a table with a capture, a `scope`, a `core`,
 -- `is_async_half`, the cost columns and `total_us`.
 --
 -- @macro costs
@@ -53,4 +53,4 @@ FROM (
         coalesce(flops / nullif(flops_as_16bit, 0), 1) AS peak_ratio
     FROM query_table(costs)
 ) AS c
-LEFT JOIN _cores USING (run_id, capture, core)
+LEFT JOIN _cores USING (run_id, capture, scope, core)

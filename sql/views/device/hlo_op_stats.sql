@@ -1,26 +1,6 @@
 -- One row per capture, XLA program and instruction, summed over cores and hosts.
 --
--- rank: 1 for the op with the most self time on its kind of core.
--- mean_us: Total time per execution.
--- mean_self_us: Self time per execution.
--- self_fraction: Share of the cores' time, idle time included. On a CPU, share of the time in XLA ops.
--- cumulative_fraction: `self_fraction` of this op and of those ranked before it.
 -- @show SELECT run, hlo_op, category, occurrences, self_us, self_fraction, flops_utilization, hbm_utilization,
 --   bound_by, program, op_name FROM hlo_op_stats ORDER BY run, capture, core, rank
-WITH ops AS (FROM _hlo_ops)
-SELECT
-    run_id, run, capture, core,
-    row_number() OVER ranked AS rank,
-    * EXCLUDE (
-        run_id, run, capture, core, whole_us, peak_gflops_per_s, peak_hbm_gb_per_s, ridge_flops_per_byte,
-        is_rematerialized, op_class, costed_fraction, user_line
-    ),
-    total_us / nullif(occurrences, 0) AS mean_us,
-    self_us / nullif(occurrences, 0) AS mean_self_us,
-    self_us / nullif(whole_us, 0) AS self_fraction,
-    sum(self_us) OVER ranked / nullif(whole_us, 0) AS cumulative_fraction,
-    is_rematerialized, op_class, user_line
-FROM _rated('ops')
-WINDOW ranked AS (
-    PARTITION BY run_id, run, capture, core ORDER BY self_us DESC, hlo_op, program_id ROWS UNBOUNDED PRECEDING
-)
+WITH summed AS (FROM _hlo_ops)
+SELECT * EXCLUDE (scope) FROM _ranked_hlo_ops('summed')

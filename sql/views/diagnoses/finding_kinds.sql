@@ -70,7 +70,7 @@ FROM (VALUES
             'Grain already reads ahead, but does not keep up: raise `num_threads` and `prefetch_buffer_size` in its '
             '`ReadOptions`, or add `mp_prefetch`.'
     }),
-    ('checkpoint', 'Checkpoints', 'brown', MAP {
+    ('checkpoint', 'Checkpoints', 'navy', MAP {
         'any': 'Copy the state, and write it on a background thread; or save less often.',
         'any in jax': 'Save in the background, with Orbax''s `AsyncCheckpointer` or on a thread; or save less often.',
         'any in tensorflow':
@@ -83,13 +83,13 @@ FROM (VALUES
             'The save is asynchronous, but the loop waits for it: call `wait_until_finished` only before exit, and '
             'leave more steps between saves than one takes.'
     }),
-    ('eval', 'Evaluation', 'good', MAP {
+    ('eval', 'Evaluation', 'green', MAP {
         'any': 'Evaluate less often or on fewer batches, or in a job of its own that reads the checkpoints.',
         'any in keras':
             'Raise `validation_freq` or lower `validation_steps`, or evaluate in a job of its own that reads the '
             'checkpoints.'
     }),
-    ('gc', 'Garbage collection', 'yellow', MAP {
+    ('gc', 'Garbage collection', 'olive', MAP {
         'any': 'Call `gc.freeze()` after the set-up, so that collections skip its objects, or collect less often.'
     }),
     ('straggler', 'Straggler', 'pink', MAP {
@@ -156,7 +156,7 @@ FROM (VALUES
             'Split the batch into more microbatches, or give each device several interleaved stages: the bubble '
             'shrinks in proportion.'
     }),
-    ('offload', 'Offloading', 'brown', MAP {
+    ('offload', 'Offloading', 'plum', MAP {
         'any':
             'Offload fewer arrays, or recompute them instead; and fetch each a layer ahead, so that compute hides the '
             'copy.'
@@ -164,7 +164,7 @@ FROM (VALUES
     ('output', 'Copies to the host', 'brown', MAP {
         'any': 'Keep metrics on the device, and fetch them once in many steps.'
     }),
-    ('sync', 'Waiting for results', 'yellow', MAP {
+    ('sync', 'Waiting for results', 'peach', MAP {
         'any':
             'Let the host run ahead: sum metrics on the GPU and call `.item()`, `.cpu()` or `print` once in many steps, '
             'and copy from pinned memory with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(1)` shows each sync.'
@@ -215,7 +215,7 @@ FROM (VALUES
             'ignores `python_tracer_level`), or wrap the loop''s parts in `tf.profiler.experimental.Trace`, and '
             'podlake will name the code.'
     }),
-    ('eager', 'Eager execution', 'teal', MAP {
+    ('eager', 'Eager execution', 'sky', MAP {
         'any': 'Compile the whole step as one function.',
         'any in tensorflow': 'Wrap the whole step in `tf.function`.',
         'any in jax': 'Wrap the whole step, with its optimizer update, in `jax.jit`.',

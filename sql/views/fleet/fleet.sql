@@ -9,14 +9,15 @@
 -- problems: Number of errors and warnings about its files.
 -- verdict: `finding`; `healthy` if there is none; or `cannot_tell` if the recording could not have shown one.
 -- verdict_reason: Why, in a sentence.
--- is_latest: It is its run's latest capture.
+-- is_latest: It is the latest of its run's readable captures: by the time in the folder's name, or else by its clocks.
 -- wasted_devices: The job's devices, times the share of their time that all findings lose. Without devices, hosts.
 -- rank: 1 for the run to fix first; NULL unless `is_latest`. Runs that waste accelerators lead, by `wasted_devices`.
 --   Then come those that waste CPUs, those with other findings, those of which nothing can be told, and the healthy.
 -- is_duplicate: Other captures hold all its profiles too, so leave it out of a sum.
+-- unread_capture: The run's newest capture, if none of its files could be read; NULL unless `is_latest`.
 -- @show SELECT run, steady_period_ms, coalesce(bottleneck, replace(verdict, '_', ' ')) AS verdict, lost_fraction,
 --   nullif(wasted_devices, 0) AS wasted_devices, hosts, device_type,
---   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems,
+--   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems, unread_capture,
 --   flops_utilization, capture FROM fleet ORDER BY rank, run, capture
 WITH worst AS (
     SELECT
@@ -53,10 +54,12 @@ SELECT
         ORDER BY wasted_devices = 0, wasted_devices > 0 AND hardware = 'CPU', round(wasted_devices, 9) DESC,
             verdict <> 'finding', verdict, run, run_id
     ), NULL) AS rank,
-    repeated.run_id IS NOT NULL AS is_duplicate
+    repeated.run_id IS NOT NULL AS is_duplicate,
+    if(is_latest, unread_capture, NULL) AS unread_capture
 FROM _captures AS c
 JOIN _jobs USING (run_id, run, capture)
 JOIN judged USING (run_id, run, capture)
 LEFT JOIN worst USING (run_id, run, capture)
 LEFT JOIN flaws USING (run_id, run, capture)
 LEFT JOIN _duplicate_captures AS repeated USING (run_id, capture)
+LEFT JOIN _unread_captures USING (run_id)

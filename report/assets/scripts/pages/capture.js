@@ -75,6 +75,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
   const hostValues = [null, ...(hosts.length > 1 ? hosts : [])];
   const askedHost = () => hostValues[chosen("host", hostValues)];
   const hostMenu = select("Host", [`All ${hosts.length}`, ...hosts], { values: hostValues });
+  const allHosts = hosts.length > 1 && `Summed over all ${hosts.length} hosts. `;
   let draws = 0;
 
   async function show() {
@@ -86,7 +87,8 @@ export function drawPage({ tables, run, capture, hostFiles }) {
       host,
       hosts,
       overview: host == null ? overview : where(data.overview_by_host, (row) => row.host === host)[0],
-      allHosts: hosts.length > 1 && `Summed over all ${hosts.length} hosts. `,
+      allHosts,
+      scopeNote: host == null ? allHosts : `On ${host}. `,
       scope: () => (host == null ? data : ownData(host)),
       oneHost: async (fallback, reason) => ({
         host: host ?? fallback,

@@ -2,33 +2,24 @@
 
 import { drawn } from "podlake/address";
 import { axis, bars, chart, color, legend, OPS_CHARTED, tip } from "podlake/charts";
-import { sidesOf, toneOf } from "podlake/comparison";
+import { isThroughput, sidesOf, toneOf } from "podlake/comparison";
 import { badge, card, columns, empty, frame, h, note } from "podlake/elements";
-import { heading, ms, percent, readable, signed } from "podlake/format";
+import { ms, percent, readable, signed } from "podlake/format";
+import { phaseName, phasesOf } from "podlake/phases";
 import { unpack, where } from "podlake/rows";
 import { named, table } from "podlake/table";
 
 /** @import { Point } from "podlake/echarts" */
 /** @import { Column, PackedTables, Row, Rows } from "podlake/types" */
 
-/** @type {Record<string, [label: string, hue?: string]>} */
+/** @type {Record<string, string>} */
 const METRICS = {
-  steady_period_ms: ["Time per step"],
-  tokens_per_s: ["Tokens per second"],
-  examples_per_s: ["Examples per second"],
-  step_ms: ["Step itself"],
-  step_median_ms: ["Median step"],
-  period_ms: ["From step to step"],
-  peak_bytes: ["Peak memory"],
-  device_compute_ms: ["Device compute", "blue"],
-  collective_ms: ["Collectives", "violet"],
-  device_to_device_ms: ["Device to device", "pink"],
-  input_ms: ["Input", "orange"],
-  output_ms: ["Output", "brown"],
-  compile_ms: ["Compile", "red"],
-  kernel_launch_ms: ["Kernel launch", "yellow"],
-  host_compute_ms: ["Host compute", "teal"],
-  other_ms: ["Other", "grey"],
+  steady_period_ms: "Time per step",
+  tokens_per_s: "Tokens per second",
+  examples_per_s: "Examples per second",
+  step_ms: "Step itself",
+  step_median_ms: "Median step",
+  peak_bytes: "Peak memory",
 };
 
 /**
@@ -38,10 +29,10 @@ const METRICS = {
 export function drawPage({ tables, links }) {
   const data = unpack(tables);
   const order = Object.keys(METRICS);
-  const metrics = where(data.step_diff, (row) => row.base_value || row.new_value).sort(
+  const metrics = where(data.step_diff, (row) => row.metric in METRICS && (row.base_value || row.new_value)).sort(
     (a, b) => order.indexOf(a.metric) - order.indexOf(b.metric),
   );
-  const [step] = metrics;
+  const [step, rate] = [metrics[0], metrics.find(isThroughput)];
   const changed = data.op_diff.filter((op) => op.status !== "unchanged");
   const [base, next] = sidesOf(step).map((name, side) => h("a", { href: `../${links[side]}` }, name));
   /** @type {(key: string, label: string) => Column} */
@@ -49,7 +40,8 @@ export function drawPage({ tables, links }) {
   /** @param {Row} row */
   const change = (row) =>
     h(
-      `span.${toneOf(row)}`,
+      // Where the work in a step is known, a longer step need not be worse.
+      `span.${rate && row !== rate && row.metric !== "peak_bytes" ? "plain" : toneOf(row)}`,
       signed(row.change, (amount) => readable(row.metric, amount)),
     );
 
@@ -60,19 +52,19 @@ export function drawPage({ tables, links }) {
       "main.page",
       drawn([], () => [
         h(".title", h("", h("h1", base, " → ", next), note("Per step, with ops matched across recompiles"))),
-        diffAnswer(step, data.phase_diff, changed),
+        diffAnswer(step, rate, data.phase_diff, changed),
         phaseChangesCard(data.phase_diff, step),
         columns(
-          card("Where the step goes", {}, breakdownChart(metrics)),
+          card("Where the wall time goes", { about: "Per step." }, breakdownChart(data.phase_diff)),
           card(
-            "Step time and memory",
+            "Pace and memory",
             {},
             table(metrics, [
-              { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric]?.[0] ?? heading(row.metric) },
+              { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric] },
               value("base_value", "Base"),
               value("new_value", "New"),
               { key: "change", draw: change },
-              { key: "change_fraction", label: "%", draw: (row) => signed(row.change_fraction, percent) },
+              { key: "change_fraction", label: "%", isKey: true, draw: (row) => signed(row.change_fraction, percent) },
               value("noise", "Noise"),
             ]),
           ),
@@ -84,51 +76,55 @@ export function drawPage({ tables, links }) {
 }
 
 /**
+ * Gives the headline. As in `podlake diff`, it goes by the throughput if both sides have one.
  * @param {Row} step
+ * @param {Row | undefined} rate
  * @param {Row[]} phases
  * @param {Row[]} changed
  */
-function diffAnswer(step, phases, changed) {
-  const times = `from ${ms(step.base_value)} to ${ms(step.new_value)}`;
-  const amount = `${percent(Math.abs(step.change_fraction))} ${step.change > 0 ? "slower" : "faster"}`;
-  const isNoise = step.is_significant === false;
+function diffAnswer(step, rate, phases, changed) {
+  const judged = rate ?? step;
+  /** @param {Row} row */
+  const values = (row) => `from ${readable(row.metric, row.base_value)} to ${readable(row.metric, row.new_value)}`;
+  /** @type {(row: Row, up: string, down: string) => string} */
+  const amount = (row, up, down) => `${percent(Math.abs(row.change_fraction))} ${row.change > 0 ? up : down}`;
+  const [subject, change, unit] = rate
+    ? ["The throughput", amount(rate, "higher", "lower"), ` ${METRICS[rate.metric].toLowerCase()}`]
+    : ["A step", amount(step, "slower", "faster"), ""];
+  const verdict =
+    judged.is_significant === false
+      ? `The ${rate ? "throughput" : "time per step"} has not changed beyond its noise: ${values(judged)}${unit}.`
+      : [`${subject} is `, h(`span.${toneOf(judged)}`, change), `: ${values(judged)}${unit}.`];
   const noise =
-    step.noise == null
+    judged.noise == null
       ? "One step is too few to tell that from noise."
-      : `The noise from step to step is ${ms(step.noise)}.`;
+      : `The noise from step to step is ${readable(judged.metric, judged.noise)}${unit}.`;
+  const isNoise = step.is_significant === false;
   // A host comes first, since the others only wait for it; but not one that explains little.
   const phase = !isNoise && phases.find((row) => row.change_ms_per_step / step.change > (row.host == null ? 0 : 0.25));
   const lead = !isNoise && changed.find((op) => op.change_ms_per_step * step.change > 0);
-  return h(
-    "section.card.answer",
-    h(
-      "",
-      h(
-        "p.verdict",
-        isNoise
-          ? `The step time has not changed beyond its noise: ${times}.`
-          : ["A step is ", h(`span.${toneOf(step)}`, amount), `: ${times}.`],
-      ),
-      h(
-        "p.advice",
-        noise,
-        phase && [
-          ` What changed most is ${phaseName(phase)}, by ${signed(phase.change_ms_per_step, ms)} a step`,
-          phase.function && [", in ", h("code", phase.function)],
-          ".",
-        ],
-        lead && [
-          " The op that moved most is ",
-          h("code", lead.op_name),
-          `, by ${signed(lead.change_ms_per_step, ms)} a step.`,
-        ],
-      ),
-    ),
-  );
+  const reasons = [
+    noise,
+    rate &&
+      (step.change
+        ? ` A step is ${amount(step, "slower", "faster")}: ${values(step)}.`
+        : " A step is as long as before."),
+    phase && [
+      ` What changed most is ${phaseName(phase.phase).toLowerCase()}${onHost(phase)}, by ${signed(phase.change_ms_per_step, ms)} a step`,
+      phase.function && [", in ", h("code", phase.function)],
+      ".",
+    ],
+    lead && [
+      " The op that moved most is ",
+      h("code", lead.op_name),
+      `, by ${signed(lead.change_ms_per_step, ms)} a step.`,
+    ],
+  ];
+  return h("section.card.answer", h("", h("p.verdict", verdict), h("p.advice", reasons)));
 }
 
 /** @param {Row} row */
-const phaseName = (row) => (row.host == null ? row.phase : `${row.phase} on ${row.host}`);
+const onHost = (row) => (row.host == null ? "" : ` on ${row.host}`);
 
 /**
  * @param {Rows} phases
@@ -142,25 +138,27 @@ function phaseChangesCard(phases, step) {
     table(
       where(phases, (row) => Math.max(row.base_ms_per_step, row.new_ms_per_step) >= least),
       [
-        { key: "phase", draw: phaseName },
-        { key: "change_ms_per_step", label: "Change", draw: (row) => signed(row.change_ms_per_step, ms) },
+        { key: "phase", draw: (row) => [phaseName(row.phase), onHost(row)] },
+        { key: "change_ms_per_step", label: "Change", isKey: true, draw: (row) => signed(row.change_ms_per_step, ms) },
         named("base_ms_per_step", "Base"),
         named("new_ms_per_step", "New"),
         "function",
+        "source_line",
       ],
     ),
   );
 }
 
-/** @param {Row[]} metrics */
-function breakdownChart(metrics) {
-  const parts = metrics.flatMap((row) => {
-    const [label, hue] = METRICS[row.metric] ?? [];
-    return hue ? [{ row, label, color: color(hue) }] : [];
-  });
+/** @param {Row[]} phases */
+function breakdownChart(phases) {
+  const means = phases.filter((row) => row.host == null && (row.base_ms_per_step > 0 || row.new_ms_per_step > 0));
+  const parts = phasesOf(means.map((row) => row.phase)).map((part) => ({
+    ...part,
+    row: means.find((row) => row.phase === part.key) ?? {},
+  }));
   const sides = [
-    ["Base", "base_value"],
-    ["New", "new_value"],
+    ["Base", "base_ms_per_step"],
+    ["New", "new_ms_per_step"],
   ];
   /** @param {Point[]} points */
   const formatter = ([{ dataIndex }]) =>
@@ -169,7 +167,7 @@ function breakdownChart(metrics) {
       parts.map((part) => [part.label, ms(part.row[sides[dataIndex][1]]), part.color]),
     );
   return [
-    chart("Parts of the step", 170, {
+    chart("Wall time by phase", 170, {
       grid: { right: 24 },
       xAxis: axis("value", { formatter: ms }),
       yAxis: axis("category", { data: sides.map(([name]) => name), inverse: true }),
@@ -203,18 +201,23 @@ function opChangesCard(ops, changed) {
     }));
   return card(
     "Ops",
-    { about: "Self time per step and device. Changed ops come first." },
+    {
+      about: [
+        "Self time per step and device. Changed ops come first. ",
+        changed.length > top.length && `The bars are the first ${top.length} of them.`,
+      ],
+    },
     top.length ? bars("Ops that changed most", top, 60) : empty("No op changed beyond its noise."),
     ops.length > 0 &&
       table(
         ops,
         [
-          { key: "op_name", length: 64 },
+          { key: "op_name", length: 52 },
           { key: "status", draw: (op) => badge(op.status, tone(op)) },
           "placement",
           named("base_ms_per_step", "Base"),
           named("new_ms_per_step", "New"),
-          { key: "change_ms_per_step", label: "Change", draw: (op) => signed(op.change_ms_per_step, ms) },
+          { key: "change_ms_per_step", label: "Change", isKey: true, draw: (op) => signed(op.change_ms_per_step, ms) },
           { key: "change_fraction", label: "%", draw: (op) => signed(op.change_fraction, percent) },
           "noise_ms",
         ],

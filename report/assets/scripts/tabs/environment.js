@@ -1,10 +1,11 @@
 // Where a capture ran, and the files that it was read from.
 
-import { hostLink } from "podlake/address";
+import { address } from "podlake/address";
 import { card, columns, facts, severityBadge } from "podlake/elements";
-import { named, table } from "podlake/table";
+import { where } from "podlake/rows";
+import { kept, named, table } from "podlake/table";
 
-/** @import { Page, Tab } from "podlake/types" */
+/** @import { Page, Rows, Tab } from "podlake/types" */
 
 /** @type {Tab} */
 export const environmentTab = { id: "environment", label: "Environment", draw: drawTab };
@@ -13,6 +14,8 @@ export const environmentTab = { id: "environment", label: "Environment", draw: d
 async function drawTab(page) {
   const { data, overview } = page;
   const { own, host } = await page.oneHost(page.hosts[0]);
+  /** @param {Rows} rows */
+  const ofHost = (rows) => where(rows, (row) => page.host == null || row.host === host);
   return [
     columns(
       card(
@@ -26,12 +29,11 @@ async function drawTab(page) {
           ["sparse_cores", "SparseCores"],
           "started_at",
           "step_source",
-          ["period_ms", "From step to step"],
         ]),
       ),
       card(
         "Use of the hardware",
-        {},
+        { about: page.host != null && `On ${host}.` },
         facts(overview, "overview", [
           "device_idle_fraction",
           ["host_idle_fraction", "Host idle"],
@@ -53,12 +55,12 @@ async function drawTab(page) {
         table(
           data.overview_by_host,
           [
-            { key: "host", draw: hostLink },
+            { key: "host", link: (row) => address("summary", row.host) },
             "devices",
             "steps",
-            "step_ms",
-            "input_ms",
-            "collective_ms",
+            kept("steady_period_ms"),
+            named("input_fraction", "Waiting for input"),
+            named("collective_ms", "Collectives"),
             "device_idle_fraction",
             "flops_utilization",
           ],
@@ -84,23 +86,27 @@ async function drawTab(page) {
         ),
       ),
     own.environment.length > 0 &&
-      card(`Recorded by ${host}`, {}, table(own.environment, ["name", { key: "value", length: 100 }], { page: 8 })),
+      card(
+        `Recorded by ${host}`,
+        {},
+        table(own.environment, ["name", { key: "value", wrap: true, isKey: true }], { page: 8 }),
+      ),
     card(
       "Files",
       {},
       table(
-        data.profiles,
-        ["host", "status", "events", named("span_ms", "Length"), "size_bytes", { key: "uri", length: 72 }],
+        ofHost(data.profiles),
+        ["host", kept("status"), "events", named("span_ms", "Length"), "size_bytes", { key: "uri", length: 72 }],
         { page: 8 },
       ),
     ),
-    data.problems.length > 0 &&
+    ofHost(data.problems).length > 0 &&
       card(
         "Problems",
         {},
         table(
-          data.problems,
-          ["host", { key: "severity", draw: severityBadge }, "code", { key: "message", wrap: true }],
+          ofHost(data.problems),
+          ["host", { key: "severity", draw: severityBadge }, "code", { key: "message", wrap: true, isKey: true }],
           { page: 8 },
         ),
       ),

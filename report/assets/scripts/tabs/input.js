@@ -1,12 +1,14 @@
 // The input pipeline analyzer.
 
-import { axis, bars, chart, color, legend, line, rowTip } from "podlake/charts";
-import { card, empty, tiles } from "podlake/elements";
-import { counted, ms, NO_STEPS, percent, readable } from "podlake/format";
-import { most } from "podlake/rows";
-import { share, table } from "podlake/table";
+import { addressWith } from "podlake/address";
+import { bars, color } from "podlake/charts";
+import { card, empty, h, note, prose, tiles } from "podlake/elements";
+import { digits, ms, NO_STEPS, percent, readable } from "podlake/format";
+import { stackedChart } from "podlake/parts";
+import { most, where } from "podlake/rows";
+import { kept, share, table } from "podlake/table";
 
-/** @import { Page, Row, Tab } from "podlake/types" */
+/** @import { Page, Row, Tab, Tables } from "podlake/types" */
 
 const INPUT_CATEGORIES = new Map([
   ["enqueue", "Enqueuing to the device"],
@@ -23,12 +25,15 @@ export const inputTab = { id: "input", label: "Input", draw: drawTab };
 /** @param {Page} page */
 async function drawTab(page) {
   const { data } = page;
-  const [summary] = data.input_summary;
-  const [overview] = data.overview;
   const { own, host, about } = await page.oneHost(
-    most(data.overview_by_host, "input_fraction").host,
+    most(
+      where(data.overview_by_host, (row) => row.input_fraction != null),
+      "input_fraction",
+    )?.host ?? page.hosts[0],
     "waits longest for input",
   );
+  const [overview] = where(data.overview_by_host, (row) => row.host === host);
+  const finding = data.bottlenecks.find((row) => row.kind === "input" && (row.host ?? host) === host);
   const categories = own.input_breakdown.map((row) => ({
     label: INPUT_CATEGORIES.get(row.category) ?? row.category,
     value: row.self_us,
@@ -36,35 +41,33 @@ async function drawTab(page) {
     color: color(row.category === "waiting" ? "grey" : "orange"),
   }));
   return [
-    summary &&
-      tiles(
-        [
-          "Input-bound",
-          readable("", overview.input_bound),
-          `${percent(overview.input_fraction)} of step time${overview.hosts > 1 ? " on the worst host" : ""}`,
-        ],
-        ["Wait per step", ms(summary.input_ms), "mean over steps and cores"],
-        [
-          "Mean share of a step",
-          percent(summary.mean_fraction),
-          ["on its worst core", summary.stddev_fraction != null && `, σ ${percent(summary.stddev_fraction)}`],
-        ],
-        [
-          "Range over steps",
-          `${percent(summary.min_fraction)} – ${percent(summary.max_fraction)}`,
-          counted(summary.steps, "step"),
-        ],
+    note(about),
+    overview.input_fraction != null && inputTiles(overview, data),
+    finding &&
+      overview.input_bound &&
+      h(
+        "section.card",
+        h("", h("p.verdict", prose(finding.evidence)), h("p.advice", h("span.try", "Try"), prose(finding.advice))),
       ),
-    card("Wait for input, step by step", {}, summary ? inputChart(data.input_steps) : empty(NO_STEPS)),
+    stepsCard(own.step_parts, overview),
+    page.hosts.length > 1 && hostsCard(data.overview_by_host),
     card(
-      "Input work on the host",
-      { about: [about, "Self time over the whole recording, summed over threads."] },
+      `Input work on ${page.hosts.length > 1 ? host : "the host"}`,
+      { about: "Self time over the whole recording, summed over threads. A step need not wait for it." },
       categories.length
         ? [
             bars("Input time by category", categories),
             table(
               own.input_ops,
-              ["op_name", "category", "occurrences", "self_us", share("self_fraction"), "total_us", "total_fraction"],
+              [
+                "op_name",
+                "category",
+                "occurrences",
+                kept("self_us"),
+                share("self_fraction"),
+                "total_us",
+                "total_fraction",
+              ],
               { page: 10 },
             ),
           ]
@@ -73,41 +76,73 @@ async function drawTab(page) {
   ];
 }
 
-/** @param {Row[]} steps */
-function inputChart(steps) {
-  if (!steps.some((step) => step.input_max_ms > 0)) return empty("No step waited for input.");
-  const curves = steps.some((step) => step.cores > 1)
-    ? [
-        ["input_max_ms", "Worst core", "red"],
-        ["input_ms", "Mean", "orange"],
-        ["input_min_ms", "Best core", "grey"],
-      ]
-    : [["input_ms", "Wait for input", "orange"]];
-  const details = [
-    "step_ms",
-    "input_ms",
-    "input_stddev_ms",
-    "input_min_ms",
-    "input_max_ms",
-    "worst_host",
-    "worst_device",
+/**
+ * @param {Row} overview The host's.
+ * @param {Tables} data
+ */
+function inputTiles(overview, data) {
+  // `wall_time` is a mean over hosts, so it speaks only for a lone one.
+  const onDevice =
+    data.overview_by_host.length === 1 && data.wall_time.find((row) => row.phase === "input")?.device_ms_per_step;
+  return tiles(
+    ["Input-bound", readable("", overview.input_bound)],
+    ["Waiting for input", percent(overview.input_fraction), "of wall time, after any warm-up"],
+    ["Wait per step", ms(overview.input_fraction * overview.steady_period_ms), `of ${ms(overview.steady_period_ms)}`],
+    [
+      overview.hardware === "GPU" ? "Copying to the GPU" : "Infeed and copies",
+      overview.devices > 0 && onDevice > 0 ? ms(onDevice) : null,
+      "of that wait; the rest is idle",
+    ],
+  );
+}
+
+/**
+ * @param {Tables[string]} steps
+ * @param {Row} overview
+ */
+function stepsCard(steps, overview) {
+  const parts = [
+    { key: "input_ms", label: "In the step", color: color("orange") },
+    { key: "gap_input_ms", label: "Before the step", color: color("brown") },
+  ].filter(({ key }) => steps.some((step) => step[key] > 0));
+  const hasCores = overview.devices > 1;
+  const about = [
+    hasCores && "Mean over cores. ",
+    steps.total > steps.length && `The first ${digits(steps.length)} steps.`,
   ];
-  return [
-    chart("Wait for input", 220, {
-      xAxis: axis("category", { data: steps.map((step) => String(step.step)), name: "Step" }),
-      yAxis: axis("value", { formatter: ms }),
-      tooltip: {
-        trigger: "axis",
-        formatter: ([{ dataIndex }]) => rowTip(`Step ${steps[dataIndex].step}`, steps[dataIndex], details),
-      },
-      series: curves.toReversed().map(([key, , hue]) =>
-        line(
-          hue,
-          steps.map((step) => step[key]),
-          { showSymbol: steps.length < 60, symbol: "circle", symbolSize: 6 },
-        ),
+  return card(
+    "Wait for input, step by step",
+    { about },
+    parts.length
+      ? stackedChart("Wait for input", steps, parts, (step) => String(step.step), {
+          axisName: "Step",
+          height: 220,
+          more: (step) => [
+            hasCores ? ["On the worst core", ms(step.longest_input_ms)] : ["Step time", ms(step.step_ms)],
+          ],
+        })
+      : empty(steps.length ? "No step waited for input." : NO_STEPS),
+  );
+}
+
+/** @param {Tables[string]} hosts */
+function hostsCard(hosts) {
+  const waiting = where(hosts, (row) => row.input_fraction != null).sort((a, b) => b.input_fraction - a.input_fraction);
+  return (
+    waiting.length > 0 &&
+    card(
+      "All hosts",
+      {},
+      table(
+        waiting,
+        [
+          { key: "host", link: ({ host }) => addressWith({ host }) },
+          share("input_fraction", "Waiting for input"),
+          { key: "input_bound", label: "Input-bound" },
+          "steady_period_ms",
+        ],
+        { page: 5 },
       ),
-    }),
-    legend(curves.map(([, label, hue]) => ({ label, color: color(hue) }))),
-  ];
+    )
+  );
 }

@@ -1,9 +1,10 @@
 // GPU kernels.
 
+import { addressWith } from "podlake/address";
 import { bars, color, legend, OPS_CHARTED } from "podlake/charts";
-import { card } from "podlake/elements";
-import { percent, readable } from "podlake/format";
-import { named, share, table } from "podlake/table";
+import { card, empty } from "podlake/elements";
+import { counted, percent, readable } from "podlake/format";
+import { kept, named, share, table } from "podlake/table";
 
 /** @import { Page, Tab } from "podlake/types" */
 
@@ -19,50 +20,60 @@ export const kernelsTab = {
   draw: drawTab,
 };
 
+const TENSOR_CORES = new Map([
+  [true, ["Uses Tensor Cores", "teal"]],
+  [false, ["Does not use Tensor Cores", "blue"]],
+  [null, ["The name does not tell", "grey"]],
+]);
+
 /** @param {Page} page */
-function drawTab({ data, allHosts }) {
-  const kernels = data.kernel_stats;
-  const hues = new Map([
-    [true, ["Uses Tensor Cores", "teal"]],
-    [false, ["Does not", "blue"]],
-    [null, ["Unknown", "grey"]],
-  ]);
-  const top = kernels
-    .slice(0, OPS_CHARTED)
-    .map((row) => ({
-      label: row.kernel_name,
-      value: row.total_us,
-      color: color(hues.get(row.uses_tensor_cores)?.[1] ?? "grey"),
-      text: `${readable("total_us", row.total_us)} · ${percent(row.time_fraction)}`,
-    }));
+async function drawTab(page) {
+  const { kernel_stats: launches, kernel_totals: kernels } = await page.scope();
+  if (!launches.length) return empty(`No GPU kernel was recorded on ${page.host}.`);
+  const shown = kernels.slice(0, OPS_CHARTED);
+  const top = shown.map((row) => ({
+    label: row.kernel_name,
+    href: addressWith({ "kernel_stats.filter": row.kernel_name }),
+    value: row.total_us,
+    color: color(TENSOR_CORES.get(row.uses_tensor_cores)?.[1] ?? "grey"),
+    text: `${readable("total_us", row.total_us)} · ${percent(row.time_fraction)}`,
+  }));
+  const key = [...TENSOR_CORES]
+    .filter(([uses]) => shown.some((row) => row.uses_tensor_cores === uses))
+    .map(([, [label, hue]]) => ({ label, color: color(hue) }));
+  const count = kernels.total > shown.length && `The first ${shown.length} of ${counted(kernels.total, "kernel")}. `;
   return [
     card(
       "Kernels with the most time",
-      { about: allHosts },
+      { about: [page.scopeNote, count, "Each is summed over its launch shapes and ops; click one to list those."] },
       bars("Top kernels", top, 70),
-      legend([...hues.values()].map(([label, hue]) => ({ label, color: color(hue) }))),
+      legend(key),
     ),
     card(
-      "All kernels",
-      { about: "One row for each kernel, launch shape and op." },
-      table(kernels, [
-        named("kernel_name", "Kernel"),
-        "occurrences",
-        "total_us",
-        share("time_fraction", "Share"),
-        "mean_us",
-        "min_us",
-        "max_us",
-        named("uses_tensor_cores", "Tensor Cores"),
-        named("tensor_core_eligible", "Eligible"),
-        "occupancy_percent",
-        "grid",
-        "block",
-        "registers",
-        "static_shared_bytes",
-        "dynamic_shared_bytes",
-        "op_name",
-      ]),
+      "Kernels by launch shape and op",
+      {},
+      table(
+        launches,
+        [
+          { key: "kernel_name", label: "Kernel", length: 36 },
+          { key: "op_name", length: 32 },
+          "occurrences",
+          kept("total_us"),
+          share("time_fraction", "Share"),
+          "mean_us",
+          named("uses_tensor_cores", "Tensor Cores"),
+          named("tensor_core_eligible", "Eligible"),
+          "occupancy_percent",
+          "grid",
+          "block",
+          "min_us",
+          "max_us",
+          "registers",
+          "static_shared_bytes",
+          "dynamic_shared_bytes",
+        ],
+        { filter: true },
+      ),
     ),
   ];
 }

@@ -1,11 +1,12 @@
 // The memory profile, as the allocators recorded it.
 
+import { address } from "podlake/address";
 import { axis, chart, color, legend, line, marker, rowTip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, note, tiles } from "podlake/elements";
 import { counted, digits, percent, readable, size } from "podlake/format";
 import { where } from "podlake/rows";
-import { named, share, table } from "podlake/table";
+import { kept, named, share, table } from "podlake/table";
 
 /** @import { Point } from "podlake/echarts" */
 /** @import { Page, Row, Tab, Tables } from "podlake/types" */
@@ -31,7 +32,7 @@ async function drawTab(page) {
     (index) => allocatorView(own, allocators[index]),
   );
   return [
-    (menu || about) && h(".controls", menu, note(about)),
+    h(".controls", menu, note(about, !menu && ["The allocator is ", h("code", allocators[0].allocator), "."])),
     body,
     all.length > 1 &&
       card(
@@ -40,11 +41,16 @@ async function drawTab(page) {
         table(
           all,
           [
+            {
+              key: "allocator",
+              link: ({ host, allocator }) => address("memory", page.hosts.length > 1 ? host : null, { allocator }),
+            },
             "host",
-            "allocator",
-            "peak_bytes",
+            kept("peak_bytes"),
             share("peak_fraction", "Of capacity"),
             "capacity_bytes",
+            named("peak_time_ps", "Time of the peak"),
+            "step",
             "lifetime_peak_bytes",
             "fragmentation",
             "allocations",
@@ -74,7 +80,12 @@ function allocatorView(own, peak) {
         bytes("peak_bytes"),
         peak.peak_fraction != null && `${percent(peak.peak_fraction)} of ${bytes("capacity_bytes")}`,
       ],
-      ["At the peak", `${bytes("heap_bytes")} heap`, `${bytes("stack_bytes")} stack, ${bytes("free_bytes")} free`],
+      [
+        "Time of the peak",
+        readable("time_ps", peak.peak_time_ps),
+        ["into the recording", peak.step != null && `, in step ${peak.step}`],
+      ],
+      ["Heap at the peak", bytes("heap_bytes"), `${bytes("stack_bytes")} stack, ${bytes("free_bytes")} free`],
       ["Fragmentation", percent(peak.fragmentation), "at the peak"],
       ["Lifetime peak", bytes("lifetime_peak_bytes"), "since the process began"],
       ["Allocations", digits(peak.allocations), counted(peak.deallocations, "deallocation")],
@@ -96,7 +107,7 @@ function allocatorView(own, peak) {
             holders,
             [
               "op_name",
-              named("total_bytes", "Size"),
+              kept("total_bytes", "Size"),
               share("peak_fraction", "Share"),
               "occurrences",
               named("allocation_bytes", "Each"),
@@ -165,7 +176,7 @@ function memoryChart(timeline, peak) {
         }),
       ],
       tooltip: { trigger: "axis", formatter },
-      zoom: "zoom",
+      zoom: "memory.zoom",
       series: [
         line("blue", inUse, { ...area, markLine: marker("peak", peak.peak_time_ps / 1e9) }),
         line("orange", curve("fragmentation"), { step: "end", yAxisIndex: 1, lineStyle: { width: 1 } }),

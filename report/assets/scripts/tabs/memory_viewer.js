@@ -3,11 +3,13 @@
 import { axis, chart, color, legend, line, marker, rowTip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, meter, note, tiles } from "podlake/elements";
-import { digits, percent, readable, shorten, size } from "podlake/format";
+import { digits, percent, readable, shortener, size } from "podlake/format";
 import { where } from "podlake/rows";
 import { table } from "podlake/table";
 
 /** @import { Page, Row, Tab } from "podlake/types" */
+
+const PLAN = ["host", "program", "program_id", "memory_space"];
 
 /** @type {Tab} */
 export const memoryViewerTab = {
@@ -19,54 +21,88 @@ export const memoryViewerTab = {
 };
 
 /** @param {Page} page */
-function drawTab({ data }) {
-  const programs = data.memory_viewer;
+function drawTab({ data, host, hosts }) {
+  const all = data.memory_viewer.filter((row) => host == null || row.hosts.includes(host));
+  const programs = all.filter((row) => row.is_drawn);
+  if (!programs.length) return empty(`The file of ${host} holds no XLA program with a buffer assignment.`);
+  const short = shortener(
+    programs.map((each) => each.program ?? "unknown"),
+    40,
+  );
+  /** @param {Row} each */
+  const holders = (each) =>
+    each.hosts.length === hosts.length
+      ? "every host"
+      : `${each.host}${each.hosts.length > 1 ? ` and ${each.hosts.length - 1} more` : ""}`;
   /** @param {Row} each */
   const name = (each) =>
-    `${shorten(each.program ?? "unknown", 50)}${each.memory_space ? `, memory space ${each.memory_space}` : ""} · ${size(each.peak_bytes)}`;
-  const [menu, body] = choice("Program", programs.map(name), (index) => {
-    const program = programs[index];
-    /** @param {Row} row */
-    const mine = (row) => ["program", "program_id", "memory_space"].every((key) => row[key] === program[key]);
-    const [heap, buffers] = [data.memory_viewer_heap.filter(mine), where(data.memory_viewer_buffers, mine)];
-    /** @param {string} key */
-    const bytes = (key) => readable(key, program[key]);
-    buffers.total = buffers[0]?.buffers;
-    return [
-      tiles(
-        ["Peak", bytes("peak_bytes"), `${bytes("allocated_bytes")} allocated`],
-        ["Padding", percent(program.padding_fraction), `${bytes("unpadded_peak_bytes")} of data`],
-        ["Parameters", bytes("parameter_bytes")],
-        ["Outputs", bytes("output_bytes")],
-      ),
-      card(
-        "Heap over program order",
-        { about: [h("code", program.program), " as the compiler planned it."] },
-        heapChart(heap, program),
-      ),
-      card(
-        "Buffers that are live at the peak",
-        {},
-        buffers.length
-          ? table(
-              buffers,
-              [
-                "hlo_op",
-                { key: "size_bytes", draw: (row) => meter(row.size_bytes / program.peak_bytes, size(row.size_bytes)) },
-                "unpadded_bytes",
-                "lifetime",
-                "shape",
-                "op_name",
-                "source_line",
-              ],
-              { page: 10 },
-            )
-          : empty("The program has no buffers in this memory."),
-      ),
-    ];
-  });
-  const cut = programs.total > programs.length && note(`The ${programs.length} largest of ${digits(programs.total)}.`);
-  return [menu && h(".controls", menu, cut), body];
+    [
+      short(each.program ?? "unknown") + (each.memory_space ? `, memory space ${each.memory_space}` : ""),
+      size(each.peak_bytes),
+      ...(host == null && each.hosts.length < hosts.length ? [holders(each)] : []),
+    ].join(" · ");
+  const values = programs.map((each) => PLAN.map((key) => each[key]).join("/"));
+  const [menu, body] = choice(
+    "Program",
+    programs.map(name),
+    (index) => {
+      const program = programs[index];
+      /** @param {Row} row */
+      const mine = (row) => PLAN.every((key) => row[key] === program[key]);
+      const [heap, buffers] = [data.memory_viewer_heap.filter(mine), where(data.memory_viewer_buffers, mine)];
+      /** @param {string} key */
+      const bytes = (key) => readable(key, program[key]);
+      buffers.total = buffers[0]?.buffers;
+      return [
+        tiles(
+          ["Peak", bytes("peak_bytes"), `${bytes("allocated_bytes")} allocated`],
+          ["Padding", percent(program.padding_fraction), `${bytes("unpadded_peak_bytes")} of data`],
+          ["Parameters", bytes("parameter_bytes")],
+          ["Outputs", bytes("output_bytes")],
+        ),
+        card(
+          "Heap over program order",
+          {
+            about: [
+              h("code", program.program),
+              " as the compiler planned it",
+              hosts.length > 1 && ` on ${holders(program)}`,
+              ".",
+            ],
+          },
+          heapChart(heap, program),
+        ),
+        card(
+          "Buffers that are live at the peak",
+          {},
+          buffers.length
+            ? table(
+                buffers,
+                [
+                  "hlo_op",
+                  {
+                    key: "size_bytes",
+                    isKey: true,
+                    draw: (row) => meter(row.size_bytes / program.peak_bytes, size(row.size_bytes)),
+                  },
+                  "unpadded_bytes",
+                  "lifetime",
+                  "shape",
+                  "op_name",
+                  "source_line",
+                ],
+                { page: 10 },
+              )
+            : empty("The program has no buffers in this memory."),
+        ),
+      ];
+    },
+    { values },
+  );
+  const count = host == null ? data.memory_viewer.total : all.length;
+  const cut =
+    count > programs.length && `The ${programs.length} largest of ${digits(count)} plans; podlake sql has all.`;
+  return [h(".controls", menu, note(host != null && `On ${host}. `, cut)), body];
 }
 
 /**

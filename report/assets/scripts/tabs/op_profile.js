@@ -1,11 +1,15 @@
 // The tree of XLA time, with a card for the chosen node.
 
-import { badge, card, facts, fill, h, meter } from "podlake/elements";
+import { asked, drawn, go } from "podlake/address";
+import { badge, card, empty, facts, h, meter, note } from "podlake/elements";
 import { byName, digits, heading, percent } from "podlake/format";
+import { opKey, pointLink } from "podlake/op_links";
 import { most } from "podlake/rows";
-import { share, table } from "podlake/table";
+import { kept, share, table } from "podlake/table";
 
 /** @import { Child, Page, Row, Tab } from "podlake/types" */
+
+const FIRST_CHILDREN = 6;
 
 /** @type {Tab} */
 export const opProfileTab = {
@@ -17,85 +21,35 @@ export const opProfileTab = {
 };
 
 /** @param {Page} page */
-function drawTab({ data, allHosts }) {
+async function drawTab(page) {
+  const data = await page.scope();
   const nodes = data.op_profile;
-  const children = Map.groupBy(
-    nodes.toSorted((a, b) => byName(a.node, b.node)),
-    (node) => node.parent,
-  );
-  const rates = ["flops_utilization", "hbm_utilization"].filter((key) => nodes.some((node) => node[key] != null));
-  const [tree, detail] = [h(".tree"), h(".detail")];
-  const open = new Set(children.get(null)?.map((root) => root.node));
-  const limits = new Map();
-  // Start on the costliest op, with the way to it open.
-  let chosen =
+  if (!nodes.length) return empty(`No XLA op was recorded on ${page.host}.`);
+  const costliest =
     most(
       nodes.filter((node) => node.level === "op"),
       "total_us",
     ) ?? nodes[0];
-  for (const node of nodes) if (chosen.node.startsWith(`${node.node}.`)) open.add(node.node);
-
-  /**
-   * @param {string | null} parent
-   * @param {number} depth
-   * @returns {Child}
-   */
-  function rowsBelow(parent, depth) {
-    const [all, limit] = [children.get(parent) ?? [], limits.get(parent) ?? 6];
-    const indent = { paddingLeft: `${depth * 16}px` };
-    const grow = () => (limits.set(parent, limit * 5), draw());
-    const rows = all.slice(0, limit).map((node) => {
-      const isOpen = open.has(node.node);
-      const onclick = () => {
-        if (!isOpen) open.add(node.node);
-        else if (chosen === node) open.delete(node.node);
-        chosen = node;
-        draw();
-        /** @type {HTMLElement} */ (tree.querySelector(".chosen")).focus();
-      };
-      const name = h(
-        "span.name",
-        { style: indent, title: node.name },
-        h("i", children.has(node.node) ? (isOpen ? "▾" : "▸") : ""),
-        node.name,
-      );
-      return [
-        h(
-          node === chosen ? "button.row.chosen" : "button.row",
-          { onclick },
-          name,
-          meter(node.time_fraction),
-          rates.map((key) => h("span.rate", percent(node[key]))),
-        ),
-        isOpen && rowsBelow(node.node, depth + 1),
-      ];
-    });
+  const body = drawn(["op", "folded", "all-below"], () => {
+    const found = nodes.find((node) => opKey(node) === asked("op"));
+    const chosen = found ?? costliest;
+    /** @param {Row} row */
+    const isChosen = (row) => opKey(row) === opKey(chosen);
+    const point = data.roofline.some(isChosen) && pointLink(chosen, page.host);
     return [
-      rows,
-      all.length > limit &&
-        h(".row", h("button.link", { onclick: grow, style: indent }, h("i"), `${all.length - limit} more`)),
-    ];
-  }
-
-  function draw() {
-    fill(
-      tree,
+      !found && asked("op") != null && note("The chosen op is not among these, so the costliest is shown."),
+      // A host's rows lack the op's text, which is the same on all.
       h(
-        ".row.head",
-        h("span.name", "Program, category and op"),
-        h("span.meter", "Time"),
-        rates.map((key) => h("span.rate", heading(key))),
+        ".split",
+        tree(nodes, chosen),
+        h(".detail", opDetail({ ...page.data.op_profile.find(isChosen), ...chosen }, point)),
       ),
-      rowsBelow(null, 0),
-    );
-    fill(detail, opDetail(chosen));
-  }
-
-  draw();
+    ];
+  });
   const cut =
     nodes.total > nodes.length && `These are the ${digits(nodes.length)} costliest of ${digits(nodes.total)} nodes.`;
   return [
-    card("Op profile", { about: [allHosts, cut] }, h(".split", tree, detail)),
+    card("Op profile", { about: [page.scopeNote, cut] }, body),
     card(
       "HLO ops",
       {},
@@ -105,7 +59,7 @@ function drawTab({ data, allHosts }) {
           "hlo_op",
           "category",
           "occurrences",
-          "self_us",
+          kept("self_us"),
           share("self_fraction", "Share"),
           "flops_utilization",
           "hbm_utilization",
@@ -119,13 +73,72 @@ function drawTab({ data, allHosts }) {
   ];
 }
 
-/** @param {Row} node */
-function opDetail(node) {
+/**
+ * Draws the tree, open down to the chosen node. A second click on that folds it.
+ * @param {Row[]} nodes
+ * @param {Row} chosen
+ */
+function tree(nodes, chosen) {
+  const children = Map.groupBy(
+    nodes.toSorted((a, b) => byName(a.node, b.node)),
+    (node) => node.parent,
+  );
+  const rates = ["flops_utilization", "hbm_utilization"].filter((key) => nodes.some((node) => node[key] != null));
+  /** @param {Row} node */
+  const leadsToChosen = (node) => `${chosen.node}.`.startsWith(`${node.node}.`);
+
+  /** @type {(node: Row, depth: number) => Child} */
+  const branch = (node, depth) => {
+    const [key, below = []] = [opKey(node), children.get(node.node)];
+    const isOpen = below.length > 0 && leadsToChosen(node) && !(node === chosen && asked("folded"));
+    const limit =
+      asked("all-below") === key ? below.length : Math.max(FIRST_CHILDREN, below.findIndex(leadsToChosen) + 1);
+    const name = h(
+      "span.name",
+      { style: { paddingLeft: `${depth * 16}px` }, title: node.name },
+      h("i", below.length ? (isOpen ? "▾" : "▸") : ""),
+      node.name,
+    );
+    const onclick = () => go({ op: key, folded: isOpen ? "yes" : null });
+    const more = {
+      name: `more.${key}`,
+      onclick: () => go({ "all-below": key }),
+      style: { paddingLeft: `${depth * 16 + 32}px` },
+    };
+    return [
+      h(
+        node === chosen ? "button.row.chosen" : "button.row",
+        { name: key, onclick, aria: below.length ? { expanded: isOpen } : {} },
+        name,
+        meter(node.time_fraction),
+        rates.map((rate) => h("span.rate", percent(node[rate]))),
+      ),
+      isOpen && below.slice(0, limit).map((child) => branch(child, depth + 1)),
+      isOpen && below.length > limit && h(".row", h("button.link", more, `${below.length - limit} more`)),
+    ];
+  };
+  const head = [
+    h("span.name", "Program, category and op"),
+    h("span.meter", "Time"),
+    rates.map((key) => h("span.rate", heading(key))),
+  ];
+  return h(
+    ".tree",
+    h(".row.head", head),
+    children.get(null)?.map((root) => branch(root, 0)),
+  );
+}
+
+/**
+ * @param {Row} node
+ * @param {string | false} point The link to its place on the roofline.
+ */
+function opDetail(node, point) {
   /**
    * @param {string} title
    * @param {string | null} text
    */
-  const code = (title, text) => text && [h("h3", title), h("pre", text)];
+  const code = (title, text) => text && [h("h3", title), h("pre", { tabIndex: 0 }, text)];
   return [
     h("", badge(node.level), h("h2", node.name)),
     facts(node, "op_profile", [
@@ -141,6 +154,7 @@ function opDetail(node) {
       "category",
       "program",
     ]),
+    point && h("a", { href: point }, "See it on the roofline"),
     code("Framework op", node.op_name),
     code("Source", node.source_line),
     code("Shapes", node.matrix_shapes),

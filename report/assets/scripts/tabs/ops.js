@@ -3,9 +3,9 @@
 import { bars, color, OPS_CHARTED } from "podlake/charts";
 import { toggle } from "podlake/controls";
 import { card, columns, empty, h } from "podlake/elements";
-import { percent } from "podlake/format";
+import { digits, percent } from "podlake/format";
 import { sum, where } from "podlake/rows";
-import { share, table } from "podlake/table";
+import { kept, share, table } from "podlake/table";
 
 /** @import { Page, Row, Tab } from "podlake/types" */
 
@@ -37,12 +37,14 @@ async function drawTab(page) {
             color: color(row.op_type === "IDLE" ? "grey" : placement === "host" ? "teal" : "blue"),
           }));
       ops.total = sum(types, "ops");
+      /** @param {number} count */
+      const firstOf = (count) => count > OPS_CHARTED && `: the first ${OPS_CHARTED} of ${digits(count)}`;
       return card(
         title,
-        { about: "Share of self time." },
+        { about: [page.scopeNote, "Shares of self time", withIdle ? "." : ", without idle time."] },
         columns(
-          h("", h("h3", "By type"), bars(`${title}, by type`, top(types, "op_type"))),
-          h("", h("h3", "By op"), bars(`${title}, by op`, top(ops, "op_name"))),
+          h("", h("h3", "By type", firstOf(types.length)), bars(`${title}, by type`, top(types, "op_type"))),
+          h("", h("h3", "By op", firstOf(ops.total)), bars(`${title}, by op`, top(ops, "op_name"))),
         ),
         table(
           ops,
@@ -50,7 +52,7 @@ async function drawTab(page) {
             "op_name",
             "op_type",
             "occurrences",
-            "self_us",
+            kept("self_us"),
             share(fraction, "Share"),
             "total_us",
             "mean_us",

@@ -1,11 +1,12 @@
 // The tf.data bottleneck analysis.
 
+import { address } from "podlake/address";
 import { color, legend } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, prose } from "podlake/elements";
 import { counted, digits, percent, readable } from "podlake/format";
 import { where } from "podlake/rows";
-import { named, share, table } from "podlake/table";
+import { kept, share, table } from "podlake/table";
 
 /** @import { Page, Row, Tab, Tables } from "podlake/types" */
 
@@ -37,13 +38,15 @@ async function drawTab(page) {
       table(
         all,
         [
-          "rank",
+          {
+            key: "pipeline",
+            link: ({ host, pipeline }) => address("tf-data", page.hosts.length > 1 ? host : null, { pipeline }),
+          },
           "host",
-          "pipeline",
-          named("iterator", "Bottleneck"),
+          kept("iterator", "Bottleneck"),
           "calls",
           "slow_calls",
-          named("slow_us", "In slow calls"),
+          kept("slow_us", "In slow calls"),
           "mean_us",
           "max_us",
         ],
@@ -69,7 +72,9 @@ function pipelineView(own, { pipeline, iterator, advice, blocking_fraction, slow
     "All calls",
     ...executions.map(([row]) => `Slowest #${row.rank}: ${readable("latency_us", row.latency_us)}`),
   ];
-  const [menu, graph] = choice("Calls", names, (index) => iteratorGraph(nodes, executions[index - 1]));
+  const [menu, graph] = choice("Calls", names, (index) => iteratorGraph(nodes, executions[index - 1]), {
+    values: names.map((_, rank) => String(rank)),
+  });
   const verdict =
     iterator == null
       ? h("p.verdict", `None of the ${counted(calls, "call")} was slow.`)
@@ -126,5 +131,5 @@ function iteratorGraph(nodes, execution) {
     const feeders = inputs.get(node.long_name);
     return h(`.branch.${tone}`, feeders && h(".inputs", feeders.map(draw)), box);
   };
-  return h(".scroll", h(".graph", (inputs.get(null) ?? []).map(draw)));
+  return h(".scroll", { tabIndex: 0 }, h(".graph", (inputs.get(null) ?? []).map(draw)));
 }

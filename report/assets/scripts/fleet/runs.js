@@ -1,0 +1,132 @@
+// The fleet's list of runs.
+
+import { asked, drawn } from "podlake/address";
+import { legend } from "podlake/charts";
+import { checkbox } from "podlake/controls";
+import { badge, card, h, meter, swatch } from "podlake/elements";
+import { digits, MISSING, percent, shorten } from "podlake/format";
+import { kindColor, kindName } from "podlake/kinds";
+import { phasesOf } from "podlake/phases";
+import { where } from "podlake/rows";
+import { table } from "podlake/table";
+
+/** @import { Column, Row, Rows, Tables } from "podlake/types" */
+
+/**
+ * Lists each run's latest capture by rank, or every capture, and then the runs of which no file could be read.
+ * @param {Tables} data
+ * @param {(row: Row) => string | undefined} pageOf
+ */
+export function runsCard(data, pageOf) {
+  const ranks = new Map(data.fleet.filter((row) => row.is_latest).map((row) => [row.run_id, row.rank]));
+  const captures = data.fleet.toSorted((a, b) => ranks.get(a.run_id) - ranks.get(b.run_id) || b.position - a.position);
+  const unread = [
+    ...Map.groupBy(
+      where(data.problems, (row) => !ranks.has(row.run_id)),
+      (row) => row.run_id,
+    ).values(),
+  ];
+  /** @type {Rows} */
+  const rows = [...captures, ...unread.map(unreadRun)];
+  rows.view = "fleet";
+  const body = drawn(["every-capture", "with-problems"], () => {
+    const [isEvery, onlyFlawed] = [asked("every-capture") != null, asked("with-problems") != null];
+    const shown = where(rows, (row) => (isEvery || row.is_latest) && (!onlyFlawed || isFlawed(row)));
+    return table(shown, specs(pageOf, isEvery), { filter: true, page: 12, name: "runs" });
+  });
+  const about =
+    "Each run's latest capture. Those that waste the most devices come first, accelerators before CPUs. " +
+    "The filter matches what a row shows, and labels as key=value.";
+  const controls = [
+    rows.some(isFlawed) && checkbox("Only with data problems", "with-problems"),
+    captures.length > ranks.size && checkbox("Every capture"),
+  ];
+  const phases = captures.flatMap((row) => row.phases ?? []).map(({ phase }) => phase);
+  return card("Runs", { about, controls }, body, legend(phasesOf([...new Set(phases)])));
+}
+
+/** @param {Row} row */
+const isFlawed = (row) => row.problems > 0 || row.unread_capture != null;
+
+/**
+ * Makes the row of a run that has only problems.
+ * @param {Row[]} problems
+ */
+function unreadRun(problems) {
+  const [{ run_id, run, message }] = problems;
+  return {
+    run_id,
+    run,
+    is_latest: true,
+    verdict: "unreadable",
+    verdict_reason: message,
+    problems: problems.length,
+    is_partial: true,
+  };
+}
+
+/**
+ * @param {(row: Row) => string | undefined} pageOf
+ * @param {boolean} isEvery
+ * @returns {(string | Column)[]}
+ */
+const specs = (pageOf, isEvery) => [
+  { key: "run", link: pageOf, length: 32 },
+  { key: "capture", isKey: isEvery, isDetail: !isEvery },
+  { key: "verdict", label: "Worst bottleneck", isKey: true, draw: verdict },
+  {
+    key: "lost_fraction",
+    label: "Its cost",
+    isKey: true,
+    draw: (row) =>
+      row.lost_fraction == null ? MISSING : meter(row.lost_fraction, undefined, kindColor(row.bottleneck)),
+  },
+  { key: "wasted_devices", label: "Wasted" },
+  "steady_period_ms",
+  { key: "device_type", label: "Device", length: 18 },
+  { key: "problems", draw: problemsBadge },
+  { key: "day", label: "Recorded" },
+  { key: "labels", length: 22 },
+  { key: "phases", label: "Wall time", about: "Its phases, after the warm-up.", fixed: true, draw: phasesBar },
+  "hosts",
+  "device_idle_fraction",
+  "flops_utilization",
+  { key: "verdict_reason", label: "Why", isDetail: true, wrap: true },
+  { key: "unread_capture", isDetail: true },
+];
+
+/** @param {Row} row */
+function verdict(row) {
+  const words = row.steps === 0 ? "no steps" : row.verdict.replace("_", " ");
+  return [
+    row.bottleneck
+      ? h(
+          "span",
+          { title: row.verdict_reason },
+          swatch(kindColor(row.bottleneck)),
+          kindName(row.bottleneck),
+          row.host != null && row.hosts > 1 && h("span.note", ` ${shorten(row.host, 16)}`),
+        )
+      : h("span.note", { title: row.verdict_reason }, words),
+    row.unread_capture != null && h(".stale", `as of ${row.day}; a newer capture is unreadable`),
+  ];
+}
+
+/** @param {Row} row */
+function problemsBadge(row) {
+  if (row.unread_capture != null && !row.problems) return badge("newest", "bad");
+  return row.problems ? badge(digits(row.problems), row.is_partial ? "bad" : "warn") : h("span.note", "0");
+}
+
+/** @param {Row} row */
+function phasesBar(row) {
+  /** @type {Map<string, number>} */
+  const shares = new Map(row.phases?.map((/** @type {Row} */ { phase, share }) => [phase, share]));
+  const phases = phasesOf([...shares.keys()]).map((phase) => ({ ...phase, share: shares.get(phase.key) ?? 0 }));
+  const title = phases.map(({ label, share }) => `${label} ${percent(share)}`).join(", ");
+  return h(
+    "span.parts",
+    { role: "img", title },
+    phases.map(({ share, color }) => h("span", { style: { flex: `${share} 0 0`, background: color } })),
+  );
+}
