@@ -179,6 +179,12 @@ CAPTURE = [
     Section("wall_time", "period_fraction DESC, phase"),
     Section("outlier_steps", "extra_ms DESC, host, step_index, phase", limit=200),
     Section("top_ops", "rank"),
+    Section("timeline_steps", "scene", "SELECT * EXCLUDE (blamed_hosts) FROM _timeline_steps"),
+    # A parent takes at least as long as its child, so no cut leaves an orphan.
+    *(Section(view, "round(fraction, 12) DESC, position", limit=2000) for view in ("model_profile", "model_folded")),
+    Section("model_passes", "round(fraction, 12) DESC, pass"),
+    Section("model_lines", "rank", limit=200),
+    Section("program_stats", "rank", limit=200),
     *_step_parts(_CAPTURE),
     Section(
         "pod_viewer",

@@ -113,6 +113,9 @@ def _choose(
         if not (found := [host for host in hosts if host == pattern or fnmatchcase(host, pattern)]):
             raise unknown("host", pattern, hosts)
         chosen += found
+    kept = "SELECT host FROM profiles WHERE capture = ? AND events_dropped_at IS NULL"
+    if not (chosen := [host for (host,) in database.execute(kept, [capture]).fetchall() if host in chosen]):
+        raise PodlakeError(f"{run} has no events in {capture}: `podlake compact --keep-events` dropped them")
     return capture, chosen
 
 
