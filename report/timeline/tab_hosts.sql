@@ -19,7 +19,7 @@ hosts AS (
     QUALIFY hosts <= $all_hosts OR place < $some_hosts OR place = greatest(last_place, $some_hosts)
 )
 SELECT
-    row_number() OVER (ORDER BY file, scene, hosts > $all_hosts AND NOT is_blamed, length(host), host, profile_id)
+    row_number() OVER (ORDER BY file, scene, NOT is_blamed, length(host), host, profile_id)
         AS window_id,
     file, scene, profile_id, host, method, 0 AS least_ps, -$ever AS first_step, $ever AS last_step,
     offset_ps AS shift_ps,

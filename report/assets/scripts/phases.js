@@ -29,10 +29,10 @@ export const PHASES = new Map([
 export const phaseName = (phase) => PHASES.get(phase)?.[0] ?? sentence(phase);
 
 /**
- * Gives a phase's colour.
+ * Gives a phase's colour. On the critical path, a collective is a `transfer`.
  * @param {string} phase
  */
-export const phaseColor = (phase) => color(PHASES.get(phase)?.[1] ?? "grey");
+export const phaseColor = (phase) => color(PHASES.get(phase === "transfer" ? "collective" : phase)?.[1] ?? "grey");
 
 /**
  * Gives some phases in their order, each once, with their titles and colours.

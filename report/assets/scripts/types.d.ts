@@ -55,6 +55,8 @@ export interface Column {
 export interface Page {
   /** The whole capture's rows. */
   data: Tables;
+  run: string;
+  capture: string;
   /** The chosen host, if there is one. */
   host: string | null;
   hosts: string[];

@@ -4,6 +4,7 @@ import { address, asked, refill, refresh, watch } from "podlake/address";
 import { chosen, pageMenu, select } from "podlake/controls";
 import { card, empty, frame, h, note } from "podlake/elements";
 import { byName, counted, digits } from "podlake/format";
+import { loadScript } from "podlake/loading";
 import { unpack, where } from "podlake/rows";
 import { TABS } from "podlake/tabs";
 
@@ -12,23 +13,10 @@ import { TABS } from "podlake/tabs";
 const askedTab = () => TABS.find(({ id }) => id === asked("tab")) ?? TABS[0];
 
 /**
- * Loads a host's rows. A page on disk may not fetch, but it may load a script.
  * @param {string} host
  * @param {string} file
- * @returns {Promise<Tables>}
  */
-function loadHost(host, file) {
-  return new Promise((resolve, reject) => {
-    const onerror = () => reject(new Error(`${file} could not be loaded; copy the report's whole folder.`));
-    /** @type {HTMLScriptElement & { hosts?: [string, PackedTables][] }} */
-    const script = h("script", {
-      src: file,
-      onload: () => resolve(unpack(/** @type {PackedTables} */ (new Map(script.hosts).get(host)))),
-      onerror,
-    });
-    document.head.append(script);
-  });
-}
+const loadHost = async (host, file) => unpack(new Map((await loadScript(file)).hosts).get(host));
 
 /**
  * Draws a capture's page.
@@ -84,6 +72,8 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     /** @type {Page} */
     const page = {
       data,
+      run,
+      capture,
       host,
       hosts,
       overview: host == null ? overview : where(data.overview_by_host, (row) => row.host === host)[0],

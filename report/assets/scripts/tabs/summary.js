@@ -2,14 +2,19 @@
 
 import { hostLink } from "podlake/address";
 import { legend, OPS_CHARTED } from "podlake/charts";
-import { card, empty, h, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
+import { card, empty, h, meaning, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
 import { counted, digits, ms, NO_STEPS, percent } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
-import { partsChart, partsIn } from "podlake/parts";
+import { partsChart } from "podlake/parts";
+import { phaseColor, phaseName } from "podlake/phases";
 import { where } from "podlake/rows";
 import { named, share, table } from "podlake/table";
+import { timelineLink } from "podlake/tabs/timeline";
 
-/** @import { Page, Row, Rows, Tab } from "podlake/types" */
+/** @import { Page, Row, Tab } from "podlake/types" */
+
+/** @param {Row} phase */
+const isNoticeable = (phase) => phase.period_fraction >= 0.001;
 
 /** @type {Tab} */
 export const summaryTab = { id: "summary", label: "Summary", draw: drawTab };
@@ -20,8 +25,6 @@ async function drawTab(page) {
   const scope = await page.scope();
   const [parts] = scope.parts;
   const isCut = scope.step_parts.total > scope.step_parts.length;
-  const shares =
-    parts && partsIn([parts]).map((part) => ({ ...part, value: percent(parts[part.key] / parts.step_ms) }));
   const inferred =
     !["marker", "device", null].includes(overview.step_source) && `, inferred from a ${overview.step_source}`;
   const ops =
@@ -51,23 +54,21 @@ async function drawTab(page) {
       ["Device idle", percent(overview.device_idle_fraction), "from first work to last"],
       ["FLOPS used", percent(overview.flops_utilization), "of the devices' peak"],
     ),
-    host == null && wallTimeCard(data.wall_time),
+    wallTimeCard(page),
     card(
       "Where each step goes",
       {
         about: [
+          parts && "Within each step, warm-up included, by the coarser parts of TensorBoard's step-time graph. ",
           parts && (overview.devices > 1 || overview.hosts > 1) && "Mean over cores. ",
           isCut && `The first ${digits(scope.step_parts.length)} steps.`,
         ],
       },
       parts
-        ? [
-            partsChart("Step time", scope.step_parts, (row) => String(row.step), { axisName: "Step", height: 240 })[0],
-            legend(shares),
-          ]
+        ? partsChart("Step time", scope.step_parts, (row) => String(row.step), { axisName: "Step", height: 240 })
         : empty(NO_STEPS),
     ),
-    outliersCard(where(data.outlier_steps, (row) => host == null || row.host === host)),
+    outliersCard(page),
     card(
       "Top ops",
       { about: ops.length > 0 && `By self time on the ${ops[0].placement}.` },
@@ -85,37 +86,83 @@ async function drawTab(page) {
   ];
 }
 
-/** @param {Rows} phases */
-function wallTimeCard(phases) {
-  const shown = where(phases, (row) => row.period_fraction >= 0.001);
+/** @param {Row[]} phases */
+function phaseBar(phases) {
+  const parts = phases
+    .filter(isNoticeable)
+    .map(({ phase, period_fraction: share, ms_per_step }) => ({
+      label: phaseName(phase),
+      color: phaseColor(phase),
+      value: ms_per_step == null ? percent(share) : `${percent(share)}, ${ms(ms_per_step)}`,
+      share,
+    }));
+  const spans = parts.map(({ label, color, value, share }) =>
+    h("span", { title: `${label}: ${value}`, style: { flex: `${share} 0 0`, background: color } }),
+  );
+  return parts.length > 0 && h(".wall", h(".parts", spans), legend(parts));
+}
+
+/** @param {Page} page */
+function wallTimeCard({ data, host }) {
+  const shown = where(data.wall_time, isNoticeable);
+  const phase = {
+    key: "phase",
+    draw: (/** @type {Row} */ row) => [swatch(phaseColor(row.phase)), phaseName(row.phase)],
+  };
   const parts = [named("ms_per_step", "Per step"), named("between_steps_ms_per_step", "Of that, between steps")];
+  const about = [
+    host != null && "Of the whole capture. ",
+    "In the steps and between them, after the warm-up. Phases under 0.1% are left out.",
+  ];
   return (
     shown.length > 0 &&
     card(
       "Wall time by phase",
-      { about: "In the steps and between them, after the warm-up. Phases under 0.1% are left out." },
-      table(shown, ["phase", share("period_fraction", "Share"), ...parts, "function", "source_line"]),
+      { about },
+      table(shown, [phase, share("period_fraction", "Share"), ...parts, "function", "source_line"]),
     )
   );
 }
 
-/** @param {Rows} outliers */
-function outliersCard(outliers) {
+/** @param {Page} page */
+function outliersCard(page) {
+  const outliers = where(page.data.outlier_steps, (row) => page.host == null || row.host === page.host);
+  const step = {
+    key: "step",
+    link: (/** @type {Row} */ row) => timelineLink(page, ({ step }) => step === row.step)?.href,
+  };
   const times = [named("period_ms", "Wall time"), named("typical_period_ms", "Typical")];
+  const phase = { key: "phase", draw: (/** @type {Row} */ row) => phaseName(row.phase) };
   return (
     outliers.length > 0 &&
     card(
       "Slow steps",
       { about: "What each had that its host's typical step had not." },
-      table(outliers, ["host", "step", ...times, "phase", "extra_ms", "function", named("is_warmup", "Warm-up")], {
+      table(outliers, ["host", step, ...times, phase, "extra_ms", "function", named("is_warmup", "Warm-up")], {
         page: 8,
       }),
     )
   );
 }
 
+/**
+ * Links a finding to the step of the timeline that shows it.
+ * @param {Page} page
+ * @param {Row} finding
+ */
+function shownIn(page, { rank }) {
+  const link = timelineLink(page, ({ step, findings }) => step == null || findings?.includes(rank));
+  return (
+    link && [
+      " · ",
+      h("a", { href: link.href }, link.row.step == null ? "See the timeline" : `See step ${link.row.step}`),
+    ]
+  );
+}
+
 /** @param {Page} page */
-function answerCard({ data, host }) {
+function answerCard(page) {
+  const { data, host } = page;
   const [overview] = data.overview;
   const findings = data.bottlenecks;
   const flaws = [
@@ -136,6 +183,7 @@ function answerCard({ data, host }) {
           swatch(kindColor(row.kind)),
           h("b", kindName(row.kind)),
           row.host != null && overview.hosts > 1 && [" on ", hostLink(row)],
+          shownIn(page, row),
         ),
         h(
           "p.advice",
@@ -148,6 +196,12 @@ function answerCard({ data, host }) {
         ".cost",
         row.lost_ms_per_step != null && h("b", `${row.is_estimate ? "≈ " : ""}${ms(row.lost_ms_per_step)} a step`),
         row.lost_fraction != null && meter(row.lost_fraction, undefined, kindColor(row.kind)),
+        row.predicted_step_ms != null &&
+          h(
+            "p.note",
+            { title: meaning("bottlenecks", "predicted_step_ms") },
+            `Step once fixed: ${ms(row.predicted_step_ms)}`,
+          ),
         row.is_estimate && note("estimate"),
       ),
     );
@@ -156,8 +210,9 @@ function answerCard({ data, host }) {
     h(
       "",
       h("p.verdict", verdict(overview, data.fleet[0], findings[0])),
-      host != null && note("Findings are about the whole capture."),
+      host != null && note("Wall time and findings are those of the whole capture."),
     ),
+    phaseBar(data.wall_time),
     flaws.map((same) =>
       h(
         "p.problem",

@@ -1,0 +1,87 @@
+// The lines that are drawn of a scene. Its sections fold, so that several hosts can be seen at once.
+
+import { counted } from "podlake/format";
+
+/** @import { Scene, Section, Slice } from "podlake/timeline/scene" */
+
+/**
+ * @typedef {object} Line A row of slices, or the heading of a section. The first line is the critical path.
+ * @property {string} label
+ * @property {Slice[]} slices
+ * @property {Slice[]} [path] For a heading, the stretches of the critical path that lie in its section.
+ * @property {string} [folds] For the heading of a section that can fold, the section's label.
+ */
+
+const LINES_IN_SIGHT = 27;
+const FEWEST_ROWS = 2;
+const FRAME = 0.8; // A slice that fills this share of a scene tells little of what goes on in it.
+
+/**
+ * Gives the rows that each folded section keeps: those with the most going on. A small scene keeps all.
+ * @param {Scene} scene
+ */
+export function telling({ sections, length }) {
+  const total = sections.reduce((count, { rows }) => count + rows.length + 1, 0);
+  const isSmall = sections.length < 3 || total <= LINES_IN_SIGHT;
+  const kept = isSmall ? Infinity : Math.max(Math.floor(LINES_IN_SIGHT / sections.length) - 1, FEWEST_ROWS);
+  /** @param {Section["rows"][number]} row */
+  const worth = ({ track, slices }) =>
+    track === "Steps" && kept > FEWEST_ROWS
+      ? Infinity
+      : slices.reduce((sum, { start, end }) => sum + (end - start) * (end - start < FRAME * length ? 1 : 1e-3), 0);
+  return new Set(sections.flatMap(({ rows }) => rows.toSorted((a, b) => worth(b) - worth(a)).slice(0, kept)));
+}
+
+/**
+ * Lists the lines to draw.
+ * @param {Scene} scene
+ * @param {ReturnType<typeof telling>} kept
+ * @param {(label: string) => boolean} isOpen
+ * @param {(slice: Slice) => boolean} isWanted Its row shows in a folded section too.
+ * @returns {Line[]}
+ */
+export function linesOf({ path, sections }, kept, isOpen, isWanted) {
+  const below = sections.flatMap(({ label, rows, path }) => {
+    const shown = rows.filter((row) => isOpen(label) || kept.has(row) || row.slices.some(isWanted));
+    const hidden = rows.length - shown.length;
+    const folds = rows.every((row) => kept.has(row)) ? undefined : label;
+    const heading = hidden ? `▸ ${label}, and ${counted(hidden, "more row")}` : folds ? `▾ ${label}` : label;
+    return [
+      { label: heading, slices: [], path, folds },
+      ...shown.map(({ track, index, slices }, at) => ({ label: shown[at - 1]?.index === index ? "" : track, slices })),
+    ];
+  });
+  return [{ label: "Critical path", slices: path }, ...below];
+}
+
+/**
+ * Gives the slice of a line that is nearest to a time, and how far that is.
+ * @param {Line | undefined} line
+ * @param {number} time
+ * @returns {[slice: Slice | undefined, distance: number]}
+ */
+export function nearest(line, time) {
+  /** @type {[Slice | undefined, number]} */
+  let best = [undefined, Infinity];
+  for (const slice of line?.slices ?? []) {
+    const distance = Math.max(slice.start - time, time - slice.end, 0);
+    if (distance < best[1]) best = [slice, distance];
+  }
+  return best;
+}
+
+/**
+ * Gives the slice beside another on its line, or the nearest on the next line that has any.
+ * @param {Line[]} lines
+ * @param {Slice} slice
+ * @param {number[]} move Slices to the right, and lines down.
+ */
+export function neighbour(lines, slice, [right, down]) {
+  const at = lines.findIndex(({ slices }) => slices.includes(slice));
+  if (right) return lines[at].slices[lines[at].slices.indexOf(slice) + right];
+  const beyond = down > 0 ? lines.slice(at + 1) : lines.slice(0, at).reverse();
+  return nearest(
+    beyond.find(({ slices }) => slices.length),
+    (slice.start + slice.end) / 2,
+  )[0];
+}

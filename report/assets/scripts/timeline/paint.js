@@ -1,0 +1,152 @@
+// Paints the lines of a scene that are in sight. The time axis and the critical path stay on top.
+
+import { color } from "podlake/charts";
+import { phaseColor } from "podlake/phases";
+
+/** @import { Line } from "podlake/timeline/lines" */
+/** @import { Slice } from "podlake/timeline/scene" */
+
+/**
+ * @typedef {object} View What is in sight, and what stands out.
+ * @property {number} from
+ * @property {number} until
+ * @property {number} width
+ * @property {number} height
+ * @property {number} scrolled Pixels.
+ * @property {Slice} [chosen]
+ * @property {Set<Slice>} [matches]
+ */
+
+export const AXIS = 22;
+export const LINE = 18;
+const HUES = ["blue", "violet", "pink", "orange", "brown", "yellow", "teal"];
+const TICK_PIXELS = 90;
+const LETTER = 6.2; // The mean width of one.
+
+/**
+ * Gives the width of the tracks' labels.
+ * @param {number} width
+ */
+export const gutter = (width) => (width < 600 ? 84 : 170);
+
+/**
+ * Gives the line at a height on the canvas.
+ * @param {number} y
+ * @param {number} scrolled
+ */
+export const lineAt = (y, scrolled) => Math.floor((y - AXIS + (y < AXIS + LINE ? 0 : scrolled)) / LINE);
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Line[]} lines
+ * @param {View} view
+ */
+export function paint(canvas, lines, view) {
+  const { width, height, scrolled } = view;
+  [canvas.width, canvas.height] = [width * window.devicePixelRatio, height * window.devicePixelRatio];
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(window.devicePixelRatio, window.devicePixelRatio);
+  pen.textBaseline = "middle";
+  const brush = new Brush(pen, view, getComputedStyle(canvas).fontFamily);
+  const last = Math.min(lineAt(height, scrolled), lines.length - 1);
+  for (let line = lineAt(AXIS + LINE, scrolled); line <= last; line++)
+    brush.line(lines[line], AXIS + line * LINE - scrolled);
+  brush.box(color("card"), 0, 0, width, AXIS + LINE);
+  if (lines[0].slices.length) brush.line(lines[0], AXIS);
+  brush.axis();
+}
+
+class Brush {
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {View} view
+   * @param {string} font
+   */
+  constructor(pen, view, font) {
+    [this.pen, this.view, this.font, this.left] = [pen, view, font, gutter(view.width)];
+    this.hues = HUES.map(color);
+    this.colors = Object.fromEntries(
+      ["text", "muted", "faint", "line", "grey", "red"].map((name) => [name, color(name)]),
+    );
+  }
+
+  /**
+   * Gives a time's place on the canvas, or the edge beyond which it lies.
+   * @param {number} time
+   */
+  x(time) {
+    const { from, until, width } = this.view;
+    return this.left + Math.min(Math.max((time - from) / (until - from), 0), 1) * (width - this.left);
+  }
+
+  /** @type {(fill: string, x: number, y: number, width: number, height: number, alpha?: number) => void} */
+  box(fill, x, y, width, height, alpha = 1) {
+    Object.assign(this.pen, { fillStyle: fill, globalAlpha: alpha });
+    this.pen.fillRect(x, y, width, height);
+  }
+
+  /** @type {(text: string, fill: string, x: number, y: number, room: number, weight?: number) => void} */
+  text(text, fill, x, y, room, weight = 400) {
+    const letters = Math.floor(room / LETTER);
+    if (letters < Math.min(text.length, 4)) return;
+    Object.assign(this.pen, { fillStyle: fill, globalAlpha: 1, font: `${weight} 11px ${this.font}` });
+    this.pen.fillText(text.length > letters ? `${text.slice(0, letters - 1)}…` : text, x, y + LINE / 2, room);
+  }
+
+  /**
+   * @param {Line} line
+   * @param {number} y
+   */
+  line({ label, slices, path }, y) {
+    const { text, muted, faint, red } = this.colors;
+    const { width, from, until } = this.view;
+    const isHeading = path != null;
+    if (label) this.box(faint, 0, y, width, isHeading ? LINE : 1);
+    for (const { start, end } of path ?? []) this.box(red, this.x(start), y + LINE - 4, this.x(end) - this.x(start), 4);
+    this.text(label, isHeading ? text : muted, 4, y, (isHeading ? width : this.left) - 8, isHeading ? 600 : 400);
+    for (const slice of slices) if (slice.end >= from && slice.start <= until) this.slice(slice, y);
+  }
+
+  /**
+   * @param {Slice} slice
+   * @param {number} y
+   */
+  slice(slice, y) {
+    const { chosen, matches } = this.view;
+    const x = this.x(slice.start);
+    const room = this.x(slice.end) - x;
+    const width = room > 3 ? room - 1 : Math.max(room, 0.75);
+    const isDim = matches && !matches.has(slice);
+    this.box(this.fill(slice), x, y + 1, width, LINE - 2, isDim ? 0.12 : matches || room < 3 ? 0.85 : 0.55);
+    this.text(slice.name, isDim ? this.colors.muted : this.colors.text, x + 3, y, width - 6);
+    if (slice !== chosen) return;
+    Object.assign(this.pen, { strokeStyle: this.colors.text, globalAlpha: 1, lineWidth: 2 });
+    this.pen.strokeRect(x, y + 1, width, LINE - 2);
+  }
+
+  /**
+   * Names that differ only in their numbers share a colour.
+   * @param {Slice} slice
+   */
+  fill({ name, events, facts }) {
+    if (facts.phase) return (this.colors[`phase ${facts.phase}`] ??= phaseColor(facts.phase));
+    if (events > 1) return this.colors.grey;
+    let hash = 0;
+    for (const letter of name.slice(0, 40).replace(/\d/g, "")) hash = (hash * 31 + letter.charCodeAt(0)) % 65521;
+    return this.hues[hash % this.hues.length];
+  }
+
+  axis() {
+    const { from, until, width, height } = this.view;
+    const least = Math.max(((until - from) * TICK_PIXELS) / (width - this.left), 1);
+    const decade = 10 ** Math.floor(Math.log10(least));
+    const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+    const power = Math.min(Math.floor(Math.log10(Math.max(until, 1)) / 3), 3);
+    for (let time = Math.ceil(from / step) * step; time < until; time += step) {
+      const [x, label] = [this.x(time), `${time / 1000 ** power} ${["ns", "µs", "ms", "s"][power]}`];
+      this.box(this.colors.muted, x, 4, 1, height, 0.15);
+      if (x + label.length * LETTER + 4 < width) this.text(label, this.colors.muted, x + 4, 0, width);
+    }
+    this.box(this.colors.line, 0, AXIS + LINE - 1, width, 1);
+  }
+}
