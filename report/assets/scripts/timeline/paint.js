@@ -1,5 +1,7 @@
 // Paints the lines of a scene that are in sight. The time axis and the critical path stay on top.
 
+/* global devicePixelRatio */
+
 import { color } from "podlake/charts";
 import { phaseColor } from "podlake/phases";
 
@@ -43,9 +45,9 @@ export const lineAt = (y, scrolled) => Math.floor((y - AXIS + (y < AXIS + LINE ?
  */
 export function paint(canvas, lines, view) {
   const { width, height, scrolled } = view;
-  [canvas.width, canvas.height] = [width * window.devicePixelRatio, height * window.devicePixelRatio];
+  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(window.devicePixelRatio, window.devicePixelRatio);
+  pen.scale(devicePixelRatio, devicePixelRatio);
   pen.textBaseline = "middle";
   const brush = new Brush(pen, view, getComputedStyle(canvas).fontFamily);
   const last = Math.min(lineAt(height, scrolled), lines.length - 1);
