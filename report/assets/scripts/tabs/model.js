@@ -20,8 +20,9 @@ export const modelTab = {
   draw: drawTab,
 };
 
+/** @type {Record<string, string>} */
 const PASS_HUES = { forward: "blue", backward: "orange", recompute: "red", optimizer: "teal", other: "grey" };
-const PASSES = /** @type {(keyof PASS_HUES)[]} */ (Object.keys(PASS_HUES));
+const PASSES = Object.keys(PASS_HUES);
 const [PASS, SCOPE, UNFOLDED] = ["pass", "scope", "unfolded"];
 const NARROWEST = 0.003; // Of the chart's width.
 
@@ -66,7 +67,7 @@ function drawTab({ data, hosts }) {
  * Draws the layers within the scope that the address has.
  * @param {Rows} rows
  * @param {string} key The column that measures them.
- * @param {(keyof PASS_HUES)[]} passes
+ * @param {string[]} passes
  */
 function layers(rows, key, passes) {
   const timed = rows.filter((row) => row[key] > 0).sort((a, b) => b[key] - a[key] || a.position - b.position);

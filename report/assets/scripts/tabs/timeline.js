@@ -61,6 +61,7 @@ async function drawTab(page) {
     const alone = h("code", `podlake report --run=${quoted(page.run)}`);
     return card("Timeline", {}, empty(why), note(alone, " draws this run's, and ", command(page), " writes this one."));
   }
+  /** @type {Timeline} */
   const { scenes, kinds } = await (loaded ??= loadScript(steps[0].file).then((script) => script.timeline));
   const values = steps.map((row) => stepKey(steps, row));
   const titles = steps.map((row) => title(page, row));

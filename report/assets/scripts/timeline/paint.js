@@ -65,7 +65,10 @@ class Brush {
    * @param {string} font
    */
   constructor(pen, view, font) {
-    [this.pen, this.view, this.font, this.left] = [pen, view, font, gutter(view.width)];
+    this.pen = pen;
+    this.view = view;
+    this.font = font;
+    this.left = gutter(view.width);
     this.hues = HUES.map(color);
     this.colors = Object.fromEntries(
       ["text", "muted", "faint", "line", "grey", "red"].map((name) => [name, color(name)]),
