@@ -75,7 +75,7 @@ async function drawTab(page) {
       color: phaseColor(phase),
     }));
     return [
-      steps.length === 1 && note(titles[0]),
+      steps.length === 1 && note(steps[0].step != null && "Step ", titles[0]),
       missing(page, steps[index], packed),
       scene.slices.length > 0 && viewer(scene, values[index], describe),
       phases.length > 0 && legend([...phases, { label: "This device is on the critical path", color: "var(--red)" }]),
@@ -90,11 +90,11 @@ async function drawTab(page) {
  * @param {Page} page
  * @param {Row} row
  */
-function title({ data, hosts }, { step, period_ms, is_typical, is_slow, findings }) {
+function title({ data }, { step, period_ms, is_typical, is_slow, findings }) {
   if (step == null) return "The whole recording, in which no steps were found.";
   const shown = data.bottlenecks.filter(({ rank }) => findings?.includes(rank)).map(({ kind }) => kindName(kind));
   const why = is_typical ? "typical" : is_slow ? "slow" : shown.join(", ").toLowerCase();
-  return `Step ${step}: ${why}, ${ms(period_ms)}${hosts.length > 1 ? " on average" : ""}`;
+  return `${step}: ${why}, ${ms(period_ms)}`;
 }
 
 /** @param {Slice | undefined} slice */
@@ -150,6 +150,7 @@ function leftOut(page, step, { hosts, path, stretches, longestMerged }, slices) 
       `It shows ${hosts.length} of ${page.hosts.length} hosts. Those that findings name and that hold the most of the ` +
         "critical path come first, and one is there for comparison. ",
     hosts.length > 1 && `Hosts are aligned by ${methods.join(", or ")}. `,
+    page.hosts.length > 1 && step.step != null && "A step's time is the mean of their wall times. ",
     !path.length && "No critical path is known for this time. ",
     path[0]?.method === "one_device" && "There is no replay, so the path is the time of the busiest device. ",
     stretches > path.length && `The path has its ${digits(path.length)} longest of ${digits(stretches)} stretches. `,

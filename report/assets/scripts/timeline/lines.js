@@ -8,6 +8,7 @@ import { counted } from "podlake/format";
  * @typedef {object} Line A row of slices, or the heading of a section. The first line is the critical path.
  * @property {string} label
  * @property {Slice[]} slices
+ * @property {Slice[]} [merged] Its track's merged events, if their own row is folded away. Without them it would look idle.
  * @property {Slice[]} [path] For a heading, the stretches of the critical path that lie in its section.
  * @property {string} [folds] For the heading of a section that can fold, the section's label.
  */
@@ -48,7 +49,14 @@ export function linesOf({ path, sections }, kept, isOpen, isWanted) {
     const heading = hidden ? `▸ ${label}, and ${counted(hidden, "more row")}` : folds ? `▾ ${label}` : label;
     return [
       { label: heading, slices: [], path, folds },
-      ...shown.map(({ track, index, slices }, at) => ({ label: shown[at - 1]?.index === index ? "" : track, slices })),
+      ...shown.map(({ track, index, slices }, at) => ({
+        label: shown[at - 1]?.index === index ? "" : track,
+        slices,
+        merged:
+          shown[at + 1]?.index === index || slices[0].events > 1
+            ? undefined
+            : rows.find((row) => row.index === index && row.slices[0].events > 1)?.slices,
+      })),
     ];
   });
   return [{ label: "Critical path", slices: path }, ...below];

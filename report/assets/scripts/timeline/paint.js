@@ -102,13 +102,14 @@ class Brush {
    * @param {Line} line
    * @param {number} y
    */
-  line({ label, slices, path }, y) {
-    const { text, muted, faint, red } = this.colors;
+  line({ label, slices, path, merged = [] }, y) {
+    const { text, muted, faint, grey, red } = this.colors;
     const { width, from, until } = this.view;
     const isHeading = path != null;
     if (label) this.box(faint, 0, y, width, isHeading ? LINE : 1);
     for (const { start, end } of path ?? []) this.box(red, this.x(start), y + LINE - 4, this.x(end) - this.x(start), 4);
     this.text(label, isHeading ? text : muted, 4, y, (isHeading ? width : this.left) - 8, isHeading ? 600 : 400);
+    for (const { start, end } of merged) this.box(grey, this.x(start), y + LINE - 5, this.x(end) - this.x(start), 4);
     for (const slice of slices) if (slice.end >= from && slice.start <= until) this.slice(slice, y);
   }
 
