@@ -218,9 +218,13 @@ def _load(database: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> Non
 def _describe(opened: OpenLake) -> None:
     """Put the descriptions where `duckdb_views()` and `duckdb_columns()` show them."""
     database, public, meanings = opened.database, opened.public(), opened.meanings()
-    statements = [f"COMMENT ON {view.kind} {identifier(name)} IS {literal(view.doc)}" for name, view in public.items()]
-    for name in (name for name, view in public.items() if not view.parameters):
-        for (column,) in database.execute(f"SELECT name FROM pragma_table_info({literal(name)})").fetchall():
-            if text := meanings[name].get(column):
-                statements.append(f"COMMENT ON COLUMN {identifier(name)}.{identifier(column)} IS {literal(text)}")
-    database.execute(f"BEGIN; {'; '.join(statements)}; COMMIT")
+    statements = []
+    with keeping.stand_ins(database, opened.views):
+        for name, view in public.items():
+            target = f"memory.main.{identifier(name)}"
+            statements.append(f"COMMENT ON {view.kind} {target} IS {literal(view.doc)}")
+            columns = f"SELECT name FROM pragma_table_info({literal(target)})"
+            for (column,) in () if view.parameters else database.execute(columns).fetchall():
+                if text := meanings[name].get(column):
+                    statements.append(f"COMMENT ON COLUMN {target}.{identifier(column)} IS {literal(text)}")
+        database.execute(f"BEGIN; {'; '.join(statements)}; COMMIT")

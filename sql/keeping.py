@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import duckdb
 import pyarrow as pa
@@ -44,9 +45,12 @@ def prepare(
     if events <= _FEW_EVENTS:  # Handing so few rows to other threads costs more than it saves.
         ((needless,),) = database.execute(_NEEDLESS).fetchall()
         database.execute(f"SET threads = 1; SET disabled_optimizers = {literal(needless)}")
-    if all(view.schema != OWN_SCHEMA for view in views):  # Otherwise some name means a user's table.
-        for name in _shared(views, queries):
-            keep(database, name)
+    large: set[str] = set()  # What reads a table that grows with the events may not fit in memory.
+    for view in views:
+        if view.per_profile or large.intersection(view.sources or ()):
+            large.add(view.name)
+    for name in _shared(views, queries, but=large):
+        keep(database, name)
 
 
 def keep(database: duckdb.DuckDBPyConnection, view: str) -> None:
@@ -58,20 +62,26 @@ def keep(database: duckdb.DuckDBPyConnection, view: str) -> None:
     )
 
 
-def _shared(views: Sequence[View], queries: Iterable[str]) -> list[str]:
-    """The views that some queries read more than once, each after its sources, which is how `views` must come.
+@contextmanager
+def stand_ins(database: duckdb.DuckDBPyConnection, views: Sequence[View]) -> Iterator[None]:
+    """Hide the views that others share behind empty tables, so that the block quickly learns every view's columns."""
+    names = list(map(identifier, _shared(views, (f"FROM {view.name}" for view in views if view.name[0] != "_"))))
+    for name in names:
+        database.execute(f"CREATE TEMP TABLE {name} AS FROM memory.main.{name} LIMIT 0")
+    yield
+    for name in names:
+        database.execute(f"DROP TABLE temp.{name}")
 
-    One that reads a table which grows with the events is left out, since it may not fit in memory.
-    """
-    large: set[str] = set()
-    for view in views:
-        if view.per_profile or large.intersection(view.sources or ()):
-            large.add(view.name)
+
+def _shared(views: Sequence[View], queries: Iterable[str], but: Collection[str] = ()) -> list[str]:
+    """The views that some queries read more than once, each after its sources, which is how `views` must come."""
+    if any(view.schema == OWN_SCHEMA for view in views):  # Some name means a user's table.
+        return []
     reads = Counter(name for query in queries for name in _SOURCE.findall(query))
     shared = []
     for view in (view for view in reversed(views) if view.schema == "main"):
         times = reads[view.name]
-        if times > 1 and view.kind == "VIEW" and view.name not in large:
+        if times > 1 and view.kind == "VIEW" and view.name not in but:
             shared.append(view.name)
             times = 1
         for source in view.sources or ():
