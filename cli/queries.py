@@ -1,10 +1,13 @@
-"""Turns DuckDB's errors into one line."""
+"""Turns DuckDB's errors into one line, and lets Ctrl-C stop a query."""
 
 from __future__ import annotations
 
 import re
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 import duckdb
 
@@ -30,6 +33,25 @@ def explained(lake: str | None = None) -> Iterator[None]:
         elif not isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
             message = _with_damage(message, Lake.at(lake))
         raise PodlakeError(message) from error
+
+
+@contextmanager
+def stoppable(database: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Make Ctrl-C in the block stop DuckDB's other threads too. It would wait for them to finish their tasks."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        database.interrupt()
+        handler(number, frame)
+
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _with_damage(message: str, lake: Lake) -> str:

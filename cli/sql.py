@@ -11,7 +11,7 @@ import duckdb
 from podlake.cli import arguments
 from podlake.cli.failures import interruptible
 from podlake.cli.formats import WRITERS
-from podlake.cli.queries import explained
+from podlake.cli.queries import explained, stoppable
 from podlake.cli.terminal import plain
 from podlake.lake import PodlakeError
 from podlake.sql.connection import connect, connect_for
@@ -49,7 +49,8 @@ def _answer(database: duckdb.DuckDBPyConnection, query: str, form: str) -> None:
     query.encode()  # Raises for bytes that are no text, which DuckDB would take for a wrong type.
     if not database.extract_statements(query):
         raise PodlakeError('no query was given; try `podlake sql "FROM overview"`')
-    WRITERS[form](database.execute(query))
+    with stoppable(database):
+        WRITERS[form](database.execute(query))
 
 
 def _shell(database: duckdb.DuckDBPyConnection, form: str, lake: str | None) -> None:

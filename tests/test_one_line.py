@@ -44,6 +44,7 @@ def interrupted(command, folder):
             while not (folder / "stuck").exists():
                 assert job.poll() is None
                 time.sleep(0.05)
+            time.sleep(0.2)  # What follows the file's making has begun.
             job.send_signal(signal.SIGINT)
             return job.wait(120), job.stderr.read().splitlines()
         finally:
@@ -58,7 +59,8 @@ def test_ctrl_c_in_an_ingest(tmp_path, step):
 
 
 def test_ctrl_c_in_a_query(example_lake, tmp_path):
-    query = "COPY (SELECT 1) TO 'stuck'; SELECT sum(hash(range)) FROM range(1_000_000_000_000)"
+    endless = " UNION ALL ".join(["SELECT sum(hash(range)) FROM range(1_000_000_000_000)"] * 2)  # On two threads.
+    query = f"COPY (SELECT 1) TO 'stuck'; {endless}"
     assert interrupted([PODLAKE, "sql", "--lake", example_lake, query], tmp_path) == (130, ["podlake: interrupted"])
 
 
