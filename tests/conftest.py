@@ -1,3 +1,4 @@
+import fcntl
 import math
 import os
 import shutil
@@ -46,6 +47,13 @@ def ask(lake, query, run=None):
 def _comparable(value):
     """The last bits of a sum depend on its order. The constants keep round numbers off the rounding's edges."""
     return f"{value * math.pi + math.e / 1000:.7g}" if isinstance(value, float) else value
+
+
+def prepared(lake, run=None):
+    """A connection for a test that asks every view. They are computed ahead, so `thresholds` must stay as they are."""
+    opened = open_lake(lake, run, users_first=True)
+    opened.prepare([f"FROM {name}" for name in opened.public()] * 2)
+    return opened.database
 
 
 def answers(lake, prepare=True):
@@ -104,12 +112,15 @@ def sample_lake(sample):
 
 @pytest.fixture(scope="session")
 def shared_lake(tmp_path_factory):
-    """The public profiles, which are not part of the repository."""
+    """The public profiles, which are not part of the repository. The first of pytest's workers ingests them for all."""
     if not (SHARED / "profiles").is_dir():
         pytest.skip("the public profiles are not in ../shared/profiles")
-    lake = tmp_path_factory.mktemp("shared") / "lake"
-    ingest(SHARED / "profiles", lake)
-    return lake
+    own = tmp_path_factory.getbasetemp()
+    folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    with open(folder / "shared.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        ingest(SHARED / "profiles", folder / "shared")  # A second ingest finds nothing new.
+    return folder / "shared"
 
 
 @contextmanager

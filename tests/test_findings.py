@@ -1,11 +1,10 @@
 import math
 
 import pytest
-from conftest import ask, rows
+from conftest import ask, prepared, rows
 from traces import Trace, steady, write
 
 from podlake.pipelines import ingest
-from podlake.sql import connect
 from podlake.transforms.decode import decode
 from podlake.transforms.normalize import normalize
 
@@ -86,9 +85,10 @@ def test_stats_that_are_not_finite_reach_no_answer(tmp_path):
         tpu.tpu().op("fusion", 0, 9, "convolution", flops=odd, bytes_accessed=odd)
         files |= {f"gpu/{odd}.xplane.pb": gpu, f"tpu/{odd}.xplane.pb": tpu}
     assert ingest(write(tmp_path / "logs", files), tmp_path / "lake").read == {"ok": 6}
-    database = connect(tmp_path / "lake")
+    database = prepared(tmp_path / "lake")
     columns = """SELECT table_name, list(column_name) FROM duckdb_columns()
-        WHERE data_type = 'DOUBLE' AND comment IS NOT NULL AND column_name <> 'double_value' GROUP BY ALL"""
+        WHERE data_type = 'DOUBLE' AND NOT internal AND table_name[1] <> '_' AND column_name <> 'double_value'
+        GROUP BY ALL"""
     views = rows(database, columns)
     assert len(views) > 10
     for view, names in views:

@@ -147,7 +147,7 @@ def test_a_denied_write_gets_one_line_before_any_dump_is_read(bucket, proxy):
 def test_a_query_fetches_each_file_once_and_names_a_bad_one(bucket, proxy, example_lake, capsys):
     files = {str(file.relative_to(example_lake)): file.read_bytes() for file in example_lake.rglob("*.*")}
     lake = upload(bucket, files, "lake/")
-    database = connect(lake)
+    database = connect(lake, views=["fleet", "events"])
     for view in ("fleet", "events", "fleet", "events"):
         database.sql(f"FROM {view}").to_arrow_table()
     asked = [path for _, path in proxy.requests if "/data/" in path]

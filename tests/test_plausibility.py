@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from conftest import prepared
 
-from podlake.sql import connect
 from podlake.sql.text import identifier
 
 # The first pattern that fits a column's name gives its bounds.
@@ -34,13 +34,13 @@ CONTRADICTIONS = [
 
 @pytest.fixture(scope="module", params=["example_lake", "shared_lake"])
 def database(request):
-    return connect(request.getfixturevalue(request.param))
+    return prepared(request.getfixturevalue(request.param))
 
 
 def test_every_number_of_every_view_is_within_its_bounds(database):
     views = database.sql(
         "SELECT table_name, list(column_name) FROM duckdb_columns()"
-        " WHERE table_name IN (SELECT view_name FROM duckdb_views() WHERE comment IS NOT NULL)"
+        " WHERE table_name IN (SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_')"
         " AND regexp_matches(data_type, '^(U?(HUGE|BIG)?INT(EGER)?|DOUBLE)$') GROUP BY ALL"
     ).fetchall()
     assert len(views) > 60

@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from conftest import SHARED, ask
+from conftest import SHARED, ask, prepared
 
-from podlake.sql import connect
 from podlake.sql.text import literal
 
 # The topics of the known answers that podlake covers.
@@ -31,7 +30,7 @@ def test_planted_faults_show_in_the_examples(example_lake):
 
 @pytest.fixture(scope="module")
 def public(shared_lake):
-    return connect(shared_lake)
+    return prepared(shared_lake)
 
 
 def test_known_answers(public):

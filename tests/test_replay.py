@@ -5,10 +5,9 @@ import random
 
 import numpy as np
 import pytest
-from conftest import rows
+from conftest import prepared, rows
 from ranks import data_parallel, lake_of, period_ms, pipeline, traces
 
-from podlake.sql import connect
 from podlake.transforms.numeric.ranking import order_by, quantile_by
 from podlake.transforms.replay.groups import group_of, peer_of, read_groups
 
@@ -77,7 +76,7 @@ def ask(tmp_path_factory):
         "isend": {f"r{rank}.pt.trace.json": with_isend(rank) for rank in (0, 1)},
         "link": traces([in_pairs([1000] * 4)] * 4, transfer=lambda ranks: 410 if ranks == (2, 3) else 10),
     }
-    database = connect(lake_of(tmp_path_factory.mktemp("replay"), runs))
+    database = prepared(lake_of(tmp_path_factory.mktemp("replay"), runs))
     return lambda run, query: rows(database, query.replace("$run", f"run = '{run}'"))
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from traces import US, steady, write
 
 from podlake.pipelines import ingest
-from podlake.sql import connect
+from podlake.sql.connection import open_lake
 from podlake.transforms.decode import decode_dump
 from podlake.transforms.decode.chrome import events as json_events
 from podlake.transforms.decode.chrome import exported as trace_json
@@ -70,7 +70,7 @@ def both(tmp_path_factory):
     }
     folder = write(tmp_path_factory.mktemp("both"), {name: file.read_bytes() for name, file in files.items()})
     ingest(folder, folder / "lake")
-    return {run: connect(folder / "lake", run) for run in (name.rpartition("/")[0] for name in files)}
+    return {run: open_lake(folder / "lake", run).database for run in (name.rpartition("/")[0] for name in files)}
 
 
 @pytest.mark.parametrize(
