@@ -18,7 +18,7 @@ from podlake.report import sections
 from podlake.report.bundle import asset, write_assets
 from podlake.report.data import Key, Reader, Rows, as_script
 from podlake.report.output import Write, text_files
-from podlake.report.timeline.tab import STEPS, Timelines
+from podlake.report.timeline.tab import QUERIES, Timelines
 from podlake.sql.captures import find_captures, require_steps
 from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
@@ -69,7 +69,7 @@ def write_report(
     """
     folder, opened = absolute(out), open_lake(lake, run)
     database = opened.database
-    opened.prepare([sections.SHARED, STEPS, *(each.query or f"FROM {each.name}" for each in _PAGED)])
+    opened.prepare([sections.SHARED, *QUERIES, *(each.query or f"FROM {each.name}" for each in _PAGED)])
     asked = [_Diff(base, new, *find_captures(database, base, new)) for base, new in diffs]
     compared = {diff: _compare(database, diff) for diff in asked}
     kinds = database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -180,6 +181,16 @@ def test_it_says_why_events_are_missing(visit, lake, tmp_path, capsys):
     assert main(["trace", "old", "--lake", str(lake), "--out", str(tmp_path / "t.json")]) == 2
     assert "dropped them" in capsys.readouterr().err
     expect(visit("twice", "timeline").locator("main")).to_contain_text("podlake report --run=twice")
+
+
+def test_a_lost_file_of_events_costs_the_report_only_its_timelines(lake, tmp_path, caplog):
+    copy = shutil.copytree(lake, tmp_path / "lake")
+    shutil.rmtree(copy / "data/host_events")
+    assert write_report(copy, tmp_path / "site", run="twice").captures == 2
+    assert "some timelines are left out" in caplog.text
+    assert [file.read_text().endswith("= null;\n") for file in tmp_path.glob("site/captures/*/timeline.js")] == [
+        True
+    ] * 2
 
 
 def test_the_summary_leads_with_wall_time_and_links_to_the_stall(visit, lake):

@@ -5,24 +5,26 @@ A few queries serve all captures at once, and open only the files of the hosts t
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from podlake.lake import PodlakeError
 from podlake.report.output import Write
 from podlake.report.timeline import EVENT_VIEWS, EVER, query
 from podlake.sql.connection import OpenLake, open_part
 
-STEPS = query("tab_steps")
+QUERIES = (query("tab_steps"), query("tab_path"))  # Those that share views with the other pages.
 CAPTURES = 200  # A report draws no more captures than this,
 EVENTS = 50_000_000  # and no further one once the hosts that it draws hold this many events.
 ALL_HOSTS = 8  # A capture of more hosts than this
 SOME_HOSTS = 4  # shows this many.
 SLICES = 4000  # Of one step. Briefer ones are merged.
 
-_PATH = "SELECT file, p.* FROM _timeline_path AS p JOIN _timeline_captures USING (run_id, capture)"
+_log = logging.getLogger(__name__)
 
 
 class Timelines:
@@ -41,8 +43,26 @@ class Timelines:
     def write(self, part: duckdb.DuckDBPyConnection, write: Write) -> None:
         """Write the scripts of the captures in a part of the lake, and leave it the table `_timeline_steps`."""
         runs = part.sql("SELECT DISTINCT run_id FROM _profiles").to_arrow_table()["run_id"]
-        part.from_arrow(self._captures.filter(pc.is_in(self._captures["run_id"], runs))).create("_timeline_captures")
-        part.execute(STEPS)
+        captures = self._captures.filter(pc.is_in(self._captures["run_id"], runs))
+        part.from_arrow(captures).create("_timeline_captures")
+        part.execute(query("tab_steps"))
+        unwritten = set(captures["file"].to_pylist())
+        for file, data in self._timelines(part) if unwritten else ():
+            write(f"captures/{file}", f"document.currentScript.timeline = {data};\n")
+            unwritten.remove(file)
+        for file in unwritten:
+            write(f"captures/{file}", "document.currentScript.timeline = null;\n")
+
+    def _timelines(self, part: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
+        """As `_read`. No other page needs the events, so a damaged file of them does not stop the report."""
+        try:
+            yield from self._read(part)
+        except (duckdb.Error, PodlakeError) as error:
+            _log.warning("some timelines are left out, as their events cannot be read: %s", str(error).split("\n")[0])
+
+    def _read(self, part: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
+        """The name and the JSON of each capture's script."""
+        part.execute(query("tab_path"))
         limits = {"all_hosts": ALL_HOSTS, "some_hosts": SOME_HOSTS, "ever": EVER}
         if not len(windows := part.sql(query("tab_hosts"), params=limits).to_arrow_table()):
             return
@@ -51,10 +71,9 @@ class Timelines:
         drawn.prepare([])
         with drawn.database as database:
             database.from_arrow(windows).create("trace_windows")
-            database.from_arrow(part.sql(_PATH).to_arrow_table()).create("tab_path")
+            database.from_arrow(part.table("_timeline_path").to_arrow_table()).create("tab_path")
             database.execute(f"SET memory_limit = '1GB'; SET VARIABLE slices = {SLICES}")
             database.execute(query("events"))
             database.execute(query("tab_slices").replace("{summaries}", query("summaries")))
             scripts = database.execute(query("tab_scripts"))
-            for file, data in iter(scripts.fetchone, None):
-                write(f"captures/{file}", f"document.currentScript.timeline = {data};\n")
+            yield from iter(scripts.fetchone, None)

@@ -51,14 +51,4 @@ SELECT *, row_number() OVER (PARTITION BY run_id, capture ORDER BY is_typical DE
 FROM _timeline_captures
 LEFT JOIN chosen USING (run_id, capture);
 
-CREATE OR REPLACE TABLE _timeline_offsets AS FROM clock_offsets SEMI JOIN _timeline_captures USING (run_id, capture);
-
--- A stretch of the path goes by its longest phase.
-CREATE OR REPLACE TABLE _timeline_path AS
-SELECT
-    run_id, capture, scene, position, host, device, start_ps + offset_ps AS start_ps, end_ps + offset_ps AS end_ps,
-    method, max({ms: round(duration_ms, 9), phase: phase, name: name, line: source_line}) AS longest
-FROM critical_path AS p
-JOIN _timeline_steps USING (run_id, capture, aligned_index)
-JOIN (SELECT profile_id, offset_ps FROM _timeline_offsets) USING (profile_id)
-GROUP BY ALL
+CREATE OR REPLACE TABLE _timeline_offsets AS FROM clock_offsets SEMI JOIN _timeline_captures USING (run_id, capture)

@@ -61,8 +61,11 @@ async function drawTab(page) {
     const alone = h("code", `podlake report --run=${quoted(page.run)}`);
     return card("Timeline", {}, empty(why), note(alone, " draws this run's, and ", command(page), " writes this one."));
   }
-  /** @type {Timeline} */
-  const { scenes, kinds } = await (loaded ??= loadScript(steps[0].file).then((script) => script.timeline));
+  /** @type {Timeline | null} */
+  const timeline = await (loaded ??= loadScript(steps[0].file).then((script) => script.timeline));
+  if (!timeline)
+    return card("Timeline", {}, empty("Its events could not be read; podlake verify finds damaged files."));
+  const { scenes, kinds } = timeline;
   const values = steps.map((row) => stepKey(steps, row));
   const titles = steps.map((row) => title(page, row));
   /** @param {number} index */
