@@ -67,13 +67,14 @@ def write_report(
     Raises:
         PodlakeError: There is no such lake or run, a run to compare has no steps, or `out` cannot be written.
     """
-    folder, opened = absolute(out), open_lake(lake, run)
+    # The timelines open the events of the hosts that they draw, and no page needs the others.
+    public = [name for name in packaged_views() if not name.startswith("_") and name != "events"]
+    folder, opened = absolute(out), open_lake(lake, run, public)
     database = opened.database
     opened.prepare([sections.SHARED, *QUERIES, *(each.query or f"FROM {each.name}" for each in _PAGED)])
     asked = [_Diff(base, new, *find_captures(database, base, new)) for base, new in diffs]
     compared = {diff: _compare(database, diff) for diff in asked}
     kinds = database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()
-    public = [name for name in opened.public() if name in packaged_views()]
 
     with text_files(folder, ["assets", "captures", "diffs", "runs"]) as write:
         write_assets(write, {"MEANINGS": _meanings(opened), "KINDS": kinds})

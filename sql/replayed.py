@@ -50,5 +50,6 @@ def replayed_views(
             f"SELECT run_id, run, capture, t.* EXCLUDE (replay_id) FROM {rows} AS t JOIN {LOADED} USING (replay_id)"
         )
         name, meanings = "_" + table.name.removeprefix(OWN_PREFIX), IDENTITY | descriptions(table.columns)
-        views[name] = View(name, table.doc, meanings, select, sources=(LOADED,), files=tuple(files))
+        # As large as a table that has a file for each profile.
+        views[name] = View(name, table.doc, meanings, select, sources=(LOADED,), files=tuple(files), per_profile=True)
     return views

@@ -84,3 +84,5 @@ def test_the_database_is_replaced_whole_or_not_at_all(example_lake, tmp_path, mo
 def test_a_mistyped_view(example_lake, tmp_path, capsys):
     assert main(["export", "--lake", str(example_lake), "--out", str(tmp_path), "--view", "overvew"]) == 2
     assert "did you mean 'overview'" in capsys.readouterr().err
+    assert main(["export", "--lake", str(example_lake), "--out", str(tmp_path), "--view", "op_diff"]) == 2
+    assert "op_diff compares two runs" in capsys.readouterr().err
