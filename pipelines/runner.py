@@ -15,7 +15,7 @@ from podlake.pipelines import graphs
 from podlake.pipelines.request import Request
 from podlake.transforms.discover.dumps import Dump
 from podlake.transforms.execute import isolation
-from podlake.transforms.execute.budget import usable_cores
+from podlake.transforms.numeric.threads import usable_cores
 
 # Beam's own default, the DirectRunner, first tries to download and start the Prism runner.
 LOCAL_RUNNER = "FnApiRunner"

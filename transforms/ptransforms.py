@@ -22,11 +22,11 @@ from podlake.transforms.discover.changes import IngestedProfiles, checked_patter
 from podlake.transforms.discover.dumps import Dump
 from podlake.transforms.discover.labels import note_listing
 from podlake.transforms.discover.listing import is_wanted, list_around, list_sources
-from podlake.transforms.execute.budget import usable_cores
 from podlake.transforms.execute.metrics import count_profile, count_tool
 from podlake.transforms.execute.reading import Reading, read_dump
 from podlake.transforms.execute.threaded import ThreadedMap
 from podlake.transforms.execute.worker import ingest_dump
+from podlake.transforms.numeric.threads import usable_cores
 from podlake.transforms.tools import TOOLS, Tool, check_tools
 from podlake.transforms.tools.tool import run_tool
 from podlake.transforms.write.batches import commit, lighten, write_batch

@@ -10,13 +10,9 @@ from contextlib import contextmanager, suppress
 
 from podlake.transforms.decode.formats import format_by_name, is_packed
 from podlake.transforms.discover.dumps import Dump
+from podlake.transforms.numeric.threads import usable_cores
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def usable_cores() -> int:
-    """How many cores this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def memory_needed(dump: Dump) -> int:

@@ -1,8 +1,10 @@
-"""The compiled walk over an XSpace's wire format (`schemas/proto/xspace.proto`).
+"""The compiled walks over an XSpace's wire format (`schemas/proto/xspace.proto`).
 
-It runs twice: once to count rows, and once to fill arrays of those sizes. Only `_field` and `_varint` read
-the buffer, and neither reads at or past the end of the enclosing message. A function that walks a message
-returns -1, or else the position at which the message is malformed.
+`walk` reads the file's outline and notes where the lines and the stats lie. It runs twice: once to count rows, and
+once to fill arrays of those sizes. The lines, which are the bulk, are then counted and filled apart from each other.
+
+Only `_field` and `_varint` read the buffer, and neither reads at or past the end of the enclosing message. A function
+that walks a message returns -1, or else the position at which the message is malformed.
 """
 
 from __future__ import annotations
@@ -15,16 +17,16 @@ from podlake.transforms.decode.space import BYTES, DOUBLE, INT, NO_VALUE, TEXT, 
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.numeric.jit import inlined, kernel
 
-# Indices of `Rows.counts`. The three levels of stats share their arrays, each in a stretch of its own.
-PLANES, LINES, EVENTS, KINDS, STAT_NAMES, EVENT_STATS, KIND_STATS, PLANE_STATS = range(8)
-CHILDREN, NOTES, TEXTS, BLOBS = range(8, 12)
-COUNTERS = 12
+# Indices of `Outline.counts`.
+PLANES, LINES, KINDS, STAT_NAMES, KIND_STATS, PLANE_STATS, CHILDREN, NOTES, TEXTS, BLOBS = range(10)
+COUNTERS = 10
 
-# Columns of the small tables. A name is a row of `Rows.texts`, where row 0 is the empty text.
-ID, NAME, LABEL, PLANE, EXTRA = range(5)  # EXTRA: a kind's blob, or a line's display id.
-TIMESTAMP, DURATION, END = range(5, 8)  # END: one past a line's last event, or a kind's last child.
-COLUMNS = 8
-PLANE_COUNTS = 2  # From this column on, a plane's row holds `Rows.counts` as it stood at the plane's end.
+# Columns of the small tables. A name is a row of `Outline.texts`, where row 0 is the empty text.
+START, STOP, PLANE = range(3)  # The bytes of a line or a stat.
+ID, NAME, LABEL, EXTRA = range(3, 7)  # ID: for a stat, its owner. EXTRA: a kind's blob, or a line's display id.
+END = 7  # One past a kind's last child.
+EVENT_COUNT, STAT_COUNT, TIMESTAMP, DURATION = range(7, 11)  # Of a line.
+STAT_COLUMNS, COLUMNS = ID + 1, DURATION + 1
 
 REF = 7  # The type of a stat that refers to an interned text, beside the types of `Space`.
 ERROR, WARNING, HOSTNAME = 2, 3, 4  # Kinds of note, by the number of their field.
@@ -33,26 +35,47 @@ _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 MALFORMED, CUT_SHORT = -1, -2
 
 
-class Rows(NamedTuple):
-    """The arrays that the walk fills. The constants above name the counters and the small tables' columns."""
+class Outline(NamedTuple):
+    """All of a file but its events and the content of its stats. The constants above name counters and columns."""
 
     counts: Array
     planes: Array
     lines: Array
     kinds: Array
     stat_names: Array
+    kind_stats: Array
+    plane_stats: Array
     children: Array
     notes: Array
     texts: Array
     blobs: Array
-    event_kind: Array
-    event_position: Array  # The offset, or for an aggregate the number of occurrences.
-    event_duration: Array
-    event_is_aggregate: Array
-    stat_owner: Array
-    stat_name: Array
-    stat_type: Array
-    stat_value: Array
+
+
+class Index(NamedTuple):
+    """Finds the row of a kind, or of a stat's name, by its plane and id."""
+
+    bounds: Array  # Where each plane's entries start, and the last one's end.
+    ids: Array  # They ascend within a plane.
+    rows: Array
+    misses: Array  # How many look-ups have found nothing, and then, while there is room, the plane and id of each.
+
+
+class Events(NamedTuple):
+    """The columns of `Space.events`."""
+
+    kind: Array
+    position: Array
+    duration_ps: Array
+    is_aggregate: Array
+
+
+class Stats(NamedTuple):
+    """The columns of a table of stats. Until they are resolved, a text or a blob is the position of its field."""
+
+    owner: Array
+    name: Array
+    type: Array
+    value: Array
 
 
 @inlined
@@ -112,89 +135,17 @@ def _add_span(spans: Array, count: Array, counter: int, start: int, end: int, fi
     return row
 
 
-@inlined
-def _stat(data: Array, at: int, end: int, rows: Rows, row: int, owner: int) -> int:
-    """Walk a `Stat` into `row` of the stats' arrays."""
-    name, kind, result, stop = 0, NO_VALUE, 0, 0
-    while at < end:
-        tag, value, after = _field(data, at, end)
-        if after < 0:
-            return at
-        number, wire = tag >> 3, tag & 7
-        if tag == 1 << 3 | _VARINT:
-            name = value
-        elif (
-            (wire == _VARINT and (number == UINT or number == INT or number == REF))  # noqa: SIM109
-            or (wire == _SIZED and (number == TEXT or number == BYTES))  # noqa: SIM109
-            or (wire == _FIXED64 and number == DOUBLE)
-        ):
-            kind, result, stop = number, value, after
-        at = after
-    if kind == TEXT or kind == BYTES:  # noqa: SIM109
-        spans, counter = (rows.texts, TEXTS) if kind == TEXT else (rows.blobs, BLOBS)
-        index = rows.counts[counter]
-        rows.counts[counter] += 1
-        spans[index, 0], spans[index, 1] = result, stop
-        result = index
-    rows.stat_owner[row], rows.stat_name[row] = owner, name
-    rows.stat_type[row], rows.stat_value[row] = kind, result
-    return -1
+@kernel
+def _add_place(table: Array, count: Array, counter: int, start: int, end: int, fill: bool) -> int:
+    """Count a line or a stat, note its bytes and its plane, and give its row."""
+    row: int = count[counter] if fill else 0
+    table[row, START], table[row, STOP], table[row, PLANE] = start, end, count[PLANES]
+    count[counter] += 1
+    return row
 
 
 @kernel
-def _line(data: Array, at: int, end: int, rows: Rows, fill: bool) -> int:
-    """Walk a `Line` and its events."""
-    count = rows.counts
-    line = rows.lines[count[LINES] if fill else 0]
-    events, stats = count[EVENTS], count[EVENT_STATS]
-    while at < end:
-        tag, value, after = _field(data, at, end)
-        if after < 0:
-            return at
-        if tag == 4 << 3 | _SIZED:
-            # An `Event`. A tag is the field's number shifted by 3, with its wire type in the low bits.
-            kind, position, duration, is_aggregate = 0, 0, 0, False
-            at = value
-            while at < after:
-                tag, value, following = _field(data, at, after)
-                if following < 0:
-                    return at
-                if tag == 4 << 3 | _SIZED:
-                    if fill and _stat(data, value, following, rows, stats, events) >= 0:
-                        return at
-                    stats += 1
-                elif tag == 1 << 3 | _VARINT:
-                    kind = value
-                elif tag == 2 << 3 | _VARINT:
-                    position, is_aggregate = value, False
-                elif tag == 3 << 3 | _VARINT:
-                    duration = value
-                elif tag == 5 << 3 | _VARINT:
-                    position, is_aggregate = value, True
-                at = following
-            if fill:
-                rows.event_kind[events], rows.event_position[events] = kind, position
-                rows.event_duration[events], rows.event_is_aggregate[events] = duration, is_aggregate
-            events += 1
-        elif tag == 1 << 3 | _VARINT:
-            line[ID] = value
-        elif tag == 3 << 3 | _VARINT:
-            line[TIMESTAMP] = value
-        elif tag == 9 << 3 | _VARINT:
-            line[DURATION] = value
-        elif tag == 10 << 3 | _VARINT:
-            line[EXTRA] = value
-        elif tag == 2 << 3 | _SIZED or tag == 11 << 3 | _SIZED:
-            line[NAME if tag >> 3 == 2 else LABEL] = _add_span(rows.texts, count, TEXTS, value, after, fill)
-        at = after
-    count[EVENTS], count[EVENT_STATS] = events, stats
-    line[PLANE], line[END] = count[PLANES], events
-    count[LINES] += 1
-    return -1
-
-
-@kernel
-def _metadata(data: Array, at: int, end: int, rows: Rows, row: Array, is_kind: bool, fill: bool) -> int:
+def _metadata(data: Array, at: int, end: int, rows: Outline, row: Array, is_kind: bool, fill: bool) -> int:
     """Walk a `Kind` if `is_kind`, or else a `StatName`, into `row`."""
     count = rows.counts
     while at < end:
@@ -206,9 +157,7 @@ def _metadata(data: Array, at: int, end: int, rows: Rows, row: Array, is_kind: b
         elif is_kind and tag == 3 << 3 | _SIZED:
             row[EXTRA] = _add_span(rows.blobs, count, BLOBS, value, after, fill)
         elif is_kind and tag == 5 << 3 | _SIZED:
-            if fill and _stat(data, value, after, rows, count[KIND_STATS], count[KINDS]) >= 0:
-                return at
-            count[KIND_STATS] += 1
+            rows.kind_stats[_add_place(rows.kind_stats, count, KIND_STATS, value, after, fill), ID] = count[KINDS]
         elif is_kind and tag == 6 << 3 | _VARINT:
             rows.children[count[CHILDREN] if fill else 0] = value
             count[CHILDREN] += 1
@@ -224,7 +173,7 @@ def _metadata(data: Array, at: int, end: int, rows: Rows, row: Array, is_kind: b
 
 
 @kernel
-def _map_entry(data: Array, at: int, end: int, rows: Rows, is_kind: bool, fill: bool) -> int:
+def _map_entry(data: Array, at: int, end: int, rows: Outline, is_kind: bool, fill: bool) -> int:
     """Walk a `KindEntry` if `is_kind`, or else a `StatNameEntry`."""
     count = rows.counts
     table, counter = (rows.kinds, KINDS) if is_kind else (rows.stat_names, STAT_NAMES)
@@ -244,8 +193,8 @@ def _map_entry(data: Array, at: int, end: int, rows: Rows, is_kind: bool, fill: 
 
 
 @kernel
-def _plane(data: Array, at: int, end: int, rows: Rows, fill: bool) -> int:
-    """Walk a `Plane` and all that is in it."""
+def _plane(data: Array, at: int, end: int, rows: Outline, fill: bool) -> int:
+    """Walk a `Plane`, but not into its lines and stats."""
     count = rows.counts
     plane = rows.planes[count[PLANES] if fill else 0]
     while at < end:
@@ -258,24 +207,22 @@ def _plane(data: Array, at: int, end: int, rows: Rows, fill: bool) -> int:
         elif tag == 2 << 3 | _SIZED:
             plane[NAME] = _add_span(rows.texts, count, TEXTS, value, after, fill)
         elif tag == 3 << 3 | _SIZED:
-            failure = _line(data, value, after, rows, fill)
+            line = rows.lines[_add_place(rows.lines, count, LINES, value, after, fill)]
+            line[NAME] = _add_span(rows.texts, count, TEXTS, value, value, fill)  # `count_lines` fills these in.
+            line[LABEL] = _add_span(rows.texts, count, TEXTS, value, value, fill)
         elif tag == 4 << 3 | _SIZED or tag == 5 << 3 | _SIZED:
             failure = _map_entry(data, value, after, rows, tag >> 3 == 4, fill)
         elif tag == 6 << 3 | _SIZED:
-            if fill:
-                failure = _stat(data, value, after, rows, count[PLANE_STATS], count[PLANES])
-            count[PLANE_STATS] += 1
+            rows.plane_stats[_add_place(rows.plane_stats, count, PLANE_STATS, value, after, fill), ID] = count[PLANES]
         if failure >= 0:
             return failure
         at = after
     count[PLANES] += 1
-    for counter in range(COUNTERS):
-        plane[PLANE_COUNTS + counter] = count[counter]
     return -1
 
 
 @kernel
-def walk(data: Array, at: int, rows: Rows, fill: bool) -> tuple[int, int]:
+def walk(data: Array, at: int, rows: Outline, fill: bool) -> tuple[int, int]:
     """Walk a file from `at`. Returns 0, `MALFORMED` or `CUT_SHORT`, and where the walk stopped."""
     count = rows.counts
     while at < len(data):
@@ -292,6 +239,149 @@ def walk(data: Array, at: int, rows: Rows, fill: bool) -> tuple[int, int]:
             count[NOTES] += 1
         at = after
     return 0, at
+
+
+@kernel
+def count_lines(data: Array, lines: Array, texts: Array) -> int:
+    """Walk some `Line`s for their own fields, and count the events and stats of each."""
+    for row in range(len(lines)):
+        line, events, stats = lines[row], 0, 0
+        at, end = line[START], line[STOP]
+        while at < end:
+            tag, value, after = _field(data, at, end)
+            if after < 0:
+                return int(at)
+            # A tag is the field's number shifted by 3, with its wire type in the low bits.
+            if tag == 4 << 3 | _SIZED:
+                events, at = events + 1, value
+                while at < after:
+                    tag, value, following = _field(data, at, after)
+                    if following < 0:
+                        return int(at)
+                    stats, at = stats + (tag == 4 << 3 | _SIZED), following
+            elif tag == 1 << 3 | _VARINT:
+                line[ID] = value
+            elif tag == 3 << 3 | _VARINT:
+                line[TIMESTAMP] = value
+            elif tag == 9 << 3 | _VARINT:
+                line[DURATION] = value
+            elif tag == 10 << 3 | _VARINT:
+                line[EXTRA] = value
+            elif tag == 2 << 3 | _SIZED or tag == 11 << 3 | _SIZED:
+                text = line[NAME if tag >> 3 == 2 else LABEL]
+                texts[text, 0], texts[text, 1] = value, after
+            at = after
+        line[EVENT_COUNT], line[STAT_COUNT] = events, stats
+    return -1
+
+
+@inlined
+def _look_up(index: Index, plane: int, wanted: int) -> int:
+    """The row of an id on a plane. If there is none, this notes the miss and gives 0."""
+    low, high = index.bounds[np.uint64(plane)], index.bounds[np.uint64(plane + 1)]
+    probe = low + wanted - index.ids[np.uint64(low)] if low < high else low  # Ids mostly count up without gaps.
+    while low < high:
+        probe = probe if low <= probe < high else (low + high) >> 1
+        if index.ids[np.uint64(probe)] == wanted:
+            return int(index.rows[np.uint64(probe)])
+        low, high = (probe + 1, high) if index.ids[np.uint64(probe)] < wanted else (low, probe)
+    index.misses[0] += 1
+    if 2 * index.misses[0] < len(index.misses):
+        index.misses[2 * index.misses[0] - 1], index.misses[2 * index.misses[0]] = plane, wanted
+    return 0
+
+
+@inlined
+def _stat(data: Array, at: int, end: int, names: Index, plane: int, stats: Stats, row: int, owner: int) -> int:
+    """Walk a `Stat` into one row."""
+    name, kind, result = 0, NO_VALUE, 0
+    while at < end:
+        tag, value, after = _field(data, at, end)
+        if after < 0:
+            return at
+        number, wire = tag >> 3, tag & 7
+        if tag == 1 << 3 | _VARINT:
+            name = value
+        elif (wire == _VARINT and (number == UINT or number == INT or number == REF)) or (  # noqa: SIM109
+            tag == DOUBLE << 3 | _FIXED64
+        ):
+            kind, result = number, value
+        elif tag == TEXT << 3 | _SIZED or tag == BYTES << 3 | _SIZED:
+            kind, result = number, at
+        at = after
+    to = np.uint64(row)
+    stats.owner[to], stats.name[to], stats.type[to] = owner, _look_up(names, plane, name), kind
+    stats.value[to] = _look_up(names, plane, result) if kind == REF else result
+    return -1
+
+
+@kernel
+def fill_stats(data: Array, places: Array, names: Index, stats: Stats) -> int:
+    """Walk the stats of kinds or of planes."""
+    for row in range(len(places)):
+        place = places[row]
+        if _stat(data, place[START], place[STOP], names, place[PLANE], stats, row, place[ID]) >= 0:
+            return int(place[START])
+    return -1
+
+
+@kernel
+def fill_lines(
+    data: Array, lines: Array, first: Array, kinds: Index, names: Index, events: Events, stats: Stats
+) -> int:
+    """Walk the `Event`s of some counted lines into the rows from `first`, an event's and a stat's, on."""
+    event, stat = first[0], first[1]
+    for row in range(len(lines)):
+        at, end, plane = lines[row, START], lines[row, STOP], lines[row, PLANE]
+        while at < end:
+            tag, value, after = _field(data, at, end)
+            if after < 0:
+                return int(at)
+            if tag == 4 << 3 | _SIZED:
+                kind, position, duration, is_aggregate, at = 0, 0, 0, False, value
+                while at < after:
+                    tag, value, following = _field(data, at, after)
+                    if following < 0:
+                        return int(at)
+                    if tag == 4 << 3 | _SIZED:
+                        if _stat(data, value, following, names, plane, stats, stat, event) >= 0:
+                            return int(at)
+                        stat += 1
+                    elif tag == 1 << 3 | _VARINT:
+                        kind = value
+                    elif tag == 2 << 3 | _VARINT or tag == 5 << 3 | _VARINT:
+                        position, is_aggregate = value, tag >> 3 == 5
+                    elif tag == 3 << 3 | _VARINT:
+                        duration = value
+                    at = following
+                to = np.uint64(event)
+                events.kind[to], events.position[to] = _look_up(kinds, plane, kind), position
+                events.duration_ps[to], events.is_aggregate[to] = duration, is_aggregate
+                event += 1
+            at = after
+    return -1
+
+
+@kernel
+def find_spans(data: Array, stats: Stats, wanted: int, spans: Array, first: int) -> None:
+    """Note where the texts, or the blobs, of some stats lie, and give them the rows from `first` on as values."""
+    count = 0
+    for row in range(len(stats.type)):
+        if stats.type[row] == wanted:
+            _, spans[count, 0], spans[count, 1] = _field(data, stats.value[row], len(data))
+            stats.value[row] = first + count
+            count += 1
+
+
+@kernel
+def resolve(stats: Stats, of_name: Array, of_text: Array) -> None:
+    """Turn the rows of stats' names, references and texts into positions among the distinct texts."""
+    for row in range(len(stats.type)):
+        stats.name[row] = of_name[np.uint64(stats.name[row])]
+        if stats.type[row] == TEXT:
+            stats.value[row] = of_text[np.uint64(stats.value[row])]
+        elif stats.type[row] == REF:
+            stats.type[row], stats.value[row] = TEXT, of_name[np.uint64(stats.value[row])]
 
 
 @kernel
