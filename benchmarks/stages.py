@@ -37,7 +37,7 @@ def stages(file: Path) -> Counter[str]:
 
     profile = timed("normalise", normalize, timed("decode", decode_dump, timed("read", file.read_bytes)))
     with tempfile.TemporaryDirectory() as folder:
-        for table, chunks in tables(profile).items():
+        for table, chunks in tables(profile, is_packed=True).items():
             timed(f"write {table.name}", Lake.at(folder).write, table.name, built(chunks, f"build {table.name}"))
             seconds[f"write {table.name}"] -= seconds[f"build {table.name}"]
     for tool in TOOLS:

@@ -60,7 +60,8 @@ class Table:
         if columns.keys() != set(self.schema.names):
             raise ValueError(f"{self.name}: wrong columns: {sorted(columns.keys() ^ set(self.schema.names))}")
         arrays = [_conform(columns[declared.name], declared.type) for declared in self.columns]
-        return pa.Table.from_arrays(arrays, names=self.schema.names)
+        fields = (pa.field(c.name, array.type, c.nullable) for c, array in zip(self.columns, arrays, strict=True))
+        return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
 def _conform(values: Any, kind: pa.DataType) -> pa.Array:

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.lake.layout import batch_file, own_file
-from podlake.schemas import TABLES, Table, log
+from podlake.schemas import TABLES, Table, events, log
 from podlake.schemas.table import OWN_PREFIX, TABLE_NAME, description
 from podlake.schemas.tools import OUTDATED, read_versions
+from podlake.sql import unpacking
 from podlake.sql.definitions import View
 from podlake.sql.fallback import FALLBACKS, STAND_INS
 from podlake.sql.text import identifier, literal
@@ -74,7 +75,14 @@ def stored_views(
         fallbacks = FALLBACKS.get(table.name, {}) if has_old_rows else {}
         error = damage.get(table.name) if damage else None
         opened = () if error else tuple(files.get(table.name, ()))
-        select = _select(table, list(map(locate, opened)), only_run, fallbacks, error)
+        clocked = tuple(files.get(events.TPU_EVENTS.name, ())) if table == events.EVENT_STATS else ()
+        rows = _rows(table, list(map(locate, opened)), only_run, fallbacks, error)
+        if clocked:
+            error = damage.get(events.TPU_EVENTS.name) if damage else None
+            columns = [log.VERSION_ID, *unpacking.file_columns(events.TPU_EVENTS)]
+            rows = unpacking.with_device_clock(rows, file_rows(columns, list(map(locate, clocked)), error))
+            opened += () if error else clocked
+        select = _select(table, rows)
         meanings = IDENTITY | descriptions(table.columns)
         stored = View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
         return replace(stored, per_profile=table.per_profile)
@@ -115,21 +123,28 @@ def file_rows(columns: Iterable[pa.Field], paths: list[str], error: str | None, 
     return f"read_parquet([{', '.join(map(literal, paths))}], {shape}, hive_partitioning = false)"
 
 
-def _select(
-    table: Table, paths: list[str], only_run: str | None, fallbacks: Mapping[str, str], error: str | None
-) -> str:
-    """The query for a table's live rows in some files. With an `error` it has its columns, and raises that when run."""
-    # A batch's file also holds rows of versions that have been replaced since; the join drops them.
-    keys = [log.VERSION_ID] if table.per_profile else [log.VERSION_ID, log.BATCH_ID, log.RUN_ID]
-    rows = file_rows([*keys, *table.columns], paths, error, is_declared=bool(table.columns))
-    if paths:
-        if only_run and not table.per_profile:  # Lets DuckDB skip the row groups of other runs.
-            rows = f"(SELECT * FROM {rows} WHERE run_id = {literal(only_run)})"
-        if fallbacks:
-            filled = ", ".join(f"coalesce({column}, {value}) AS {column}" for column, value in fallbacks.items())
-            rows = f"(SELECT * REPLACE ({filled}) FROM {rows})"
-    key_names = ", ".join(key.name for key in keys)
+def _keys(table: Table) -> list[pa.Field]:
+    """The columns that tie a table's rows to a record of the log."""
+    return [log.VERSION_ID] if table.per_profile else [log.VERSION_ID, log.BATCH_ID, log.RUN_ID]
+
+
+def _rows(table: Table, paths: list[str], only_run: str | None, fallbacks: Mapping[str, str], error: str | None) -> str:
+    """What stands in a FROM clause for a table's rows in some files. With an `error`, it raises that when run."""
+    if not paths:
+        return file_rows([*_keys(table), *table.columns], paths, error)
+    rows = file_rows([*_keys(table), *unpacking.file_columns(table)], paths, error, is_declared=bool(table.columns))
+    if only_run and not table.per_profile:  # Lets DuckDB skip the row groups of other runs.
+        rows = f"(SELECT * FROM {rows} WHERE run_id = {literal(only_run)})"
+    if fallbacks:
+        filled = ", ".join(f"coalesce({column}, {value}) AS {column}" for column, value in fallbacks.items())
+        rows = f"(SELECT * REPLACE ({filled}) FROM {rows})"
+    return unpacking.unpacked(table, rows)
+
+
+def _select(table: Table, rows: str) -> str:
+    """The query for the live ones of a table's `rows`. A batch's file also holds versions that have been replaced."""
+    keys = ", ".join(key.name for key in _keys(table))
     return (
-        f"SELECT {', '.join(f'p.{name}' for name in IDENTITY)}, t.* EXCLUDE ({key_names}) "
-        f"FROM {rows} AS t JOIN _profiles AS p USING ({key_names})"
+        f"SELECT {', '.join(f'p.{name}' for name in IDENTITY)}, t.* EXCLUDE ({keys}) "
+        f"FROM {rows} AS t JOIN _profiles AS p USING ({keys})"
     )

@@ -17,7 +17,7 @@ from podlake.lake.storage import BILLING_PROJECT, Storage, absolute, storage_for
 from podlake.schemas import Table
 from podlake.schemas.log import BATCH_ID
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MARKER = "podlake.json"
 
@@ -84,9 +84,13 @@ class Lake:
 
     def exists(self) -> bool:
         """Whether there is a lake here. Raises if there is one that this podlake cannot read."""
+        return self.format() is not None
+
+    def format(self) -> int | None:
+        """The lake's format; None if there is no lake. Raises if this podlake cannot read it."""
         marker = self.path(MARKER)
         if self.storage.stat(marker) is None:
-            return False
+            return None
         try:
             version = int(json.loads(self.storage.read(marker))["format"])
         except (ValueError, KeyError, TypeError, OverflowError):
@@ -96,7 +100,7 @@ class Lake:
             raise PodlakeError(
                 f"{self.uri} has format {version} and this podlake reads up to {FORMAT_VERSION}; upgrade podlake"
             )
-        return True
+        return version
 
     def require(self) -> Lake:
         """This lake, or `NotFoundError` if it does not exist."""

@@ -13,9 +13,9 @@ from podlake.lake import checksums
 from podlake.lake.errors import ContentError
 
 # These mostly count upwards, so their differences take a few bits each.
-_RISING = {"event_id", "parent_id", "from_id", "to_id", "start_ps", "correlation_id"}
+_RISING = {"event_id", "parent_id", "to_id", "start_ps", "start_ticks", "step", "correlation_id"}
 # Where these hardly repeat, as on a TPU, zstd gains nothing on them, and their differences pack in half the time.
-_DURATIONS = {"duration_ps", "self_ps", "device_duration_ps"}
+_DURATIONS = {"duration_ps", "duration_ticks", "self_ps", "device_duration_ps"}
 _SAMPLE_ROWS = 4096
 # Readers skip row groups by these. Statistics on the rest would cost more time than they save.
 _SEARCHED = {"run_id", "version_id", "event_id", "start_ps", "step", "step_index", "line_id"}

@@ -16,7 +16,9 @@ from podlake.transforms.decode.formats import format_by_name, is_packed
 from podlake.transforms.decode.limits import check_size
 from podlake.transforms.decode.problems import Problem, RejectedError, internal_error
 from podlake.transforms.discover.dumps import Dump, printable
-from podlake.transforms.normalize import Profile, normalize
+from podlake.transforms.normalize import Profile
+from podlake.transforms.normalize.profile import profile_of
+from podlake.transforms.normalize.timeline import Timeline
 
 _STREAMED_BYTES = 2**26
 _HASH_DIGITS = 32
@@ -65,7 +67,9 @@ def _passed_over(file: File, problem: Problem) -> Problem:
 def _read(file: File, loader_patterns: Sequence[str]) -> tuple[Profile, str]:
     """A file's profile, and the hash of its content."""
     space, content_hash = _decode(file)
-    return normalize(space, loader_patterns), content_hash
+    timeline = Timeline(space)
+    del space
+    return profile_of(timeline, loader_patterns), content_hash
 
 
 def _decode(file: File) -> tuple[Space, str]:

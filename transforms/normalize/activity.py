@@ -59,16 +59,13 @@ def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array) -> Array
 
 def _classify_transfers(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
     """Let the instruction decide what a device's kernel or op moves, since its name or category can mislead."""
-    framework_op = np.zeros(len(xla.ops), np.int64)
-    framework_op[xla.op] = ops.op[xla.events]
-    of_op = transfer_activities(timeline, xla, ops.names.take(framework_op).to_pylist())
+    of_op = transfer_activities(timeline, xla, ops.names.take(ops.op[xla.examples]).to_pylist())
     of_op[[op.core == "cpu" for op in xla.ops]] = Activity.NOTHING
     # A GPU's program copies to and from the host for callbacks and conditions too, but not in these.
-    moves = np.array([op.core == "gpu" and xla_names.ASYNC_MOVE.fits(op.name) for op in xla.ops]).take(xla.op)
-    copies = xla.events[moves]
+    copies = xla.among([op.core == "gpu" and xla_names.ASYNC_MOVE.fits(op.name) for op in xla.ops]).owners
     activity[copies[np.isin(activity[copies], (Activity.COPY_IN, Activity.COPY_OUT))]] = Activity.OFFLOAD
-    found = of_op.take(xla.op)
-    activity[xla.events[found != Activity.NOTHING]] = found[found != Activity.NOTHING]
+    moving = xla.among(of_op != Activity.NOTHING)
+    activity[moving.owners] = of_op[moving.values]
 
 
 def _classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
@@ -76,7 +73,7 @@ def _classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -
     for what, pattern in HOST_RULES:
         of_kind[timeline.host_kinds(pattern)] = what
     # Beside a device, a host event with an instruction's name only launches it.
-    if not len(timeline.on("stream")) and not len(timeline.on("ops")):
+    if not timeline.has("stream") and not timeline.has("ops"):
         of_kind[timeline.host_kinds(xla_names.COLLECTIVE_INSTRUCTION)] = Activity.HOST_COLLECTIVE
     # The last entry answers for events that are no op.
     computes = np.append(~to_numpy(pc.match_substring_regex(ops.types, CONTROL_FLOW_TYPE)), False)
@@ -91,7 +88,7 @@ def _classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -
     for what, pattern in CPU_XLA_RULES:
         activity[thunks.owners[to_numpy(pc.match_substring_regex(categories, pattern))[thunks.values]]] = what
 
-    if len(timeline.on("stream")):
+    if timeline.has("stream"):
         launches = timeline.host_stat(timeline.stats.integers("correlation_id")).owners
         launches = launches[~timeline.host_kinds(gpu.SYNCHRONIZE)[timeline.kind[launches]]]
         launches = np.concatenate([launches, timeline.named(tensorflow.EXECUTOR)])

@@ -8,7 +8,6 @@ from itertools import filterfalse
 
 import numpy as np
 
-from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.devices import Device
 from podlake.transforms.normalize.steps import Steps
@@ -25,13 +24,13 @@ _MARK_STEPS = (
 _MARK_PYTORCH_STEPS = "give the profiler a `schedule` and `ProfilerActivity.CPU`, and call its `step()` after each step"
 
 
-def recorder_notes(space: Space) -> Iterator[Problem]:
+def recorder_notes(timeline: Timeline) -> Iterator[Problem]:
     """The errors and warnings that the recorder left in the file, as problems."""
-    for note in _distinct(space.errors):
+    for note in _distinct(timeline.errors):
         yield Problem("error", "recorder_error", f"the recorder reported: {note}")
-    for note in _distinct(filter(_LOST_EVENTS.search, space.warnings)):
+    for note in _distinct(filter(_LOST_EVENTS.search, timeline.warnings)):
         yield Problem("error", "events_dropped", f"the recorder lost events, so record fewer steps: {note}")
-    for note in _distinct(filterfalse(_LOST_EVENTS.search, space.warnings)):
+    for note in _distinct(filterfalse(_LOST_EVENTS.search, timeline.warnings)):
         yield Problem("warning", "recorder_warning", f"the recorder warned: {note}")
 
 

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
+from podlake.schemas.packed import DURATION_STAT, OFFSET_STAT
+from podlake.transforms.decode.space import NO_VALUE
 from podlake.transforms.normalize.layout import Plane
 from podlake.transforms.normalize.timeline import LIMIT_PS, Timeline
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array, sum_by
+from podlake.transforms.numeric.arrays import Array, as_range
 from podlake.transforms.numeric.intervals import union_length
+from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.trees import NONE
-
-_DEVICE_CLOCK = ("device_offset_ps", "device_duration_ps")
 
 
 def executions(timeline: Timeline, events: Array) -> Array:
     """How many executions each event stands for: one, unless it is an aggregate."""
+    if not len(timeline.occurrences.owners):
+        return np.broadcast_to(np.int64(1), len(events))
     return timeline.occurrences.at(events, 1)
 
 
@@ -29,26 +32,51 @@ def total_and_self(timeline: Timeline, events: Array) -> tuple[Array, Array]:
     lines = [
         own for rows in on_tpu if (own := slice(*np.searchsorted(events, [rows.start, rows.stop]))).start < own.stop
     ]
-    total = timeline.end[events] - timeline.start[events]
     if sum(own.stop - own.start for own in lines) == len(events):
-        self_ps = np.empty_like(total)
+        total, self_ps = np.empty(len(events), np.int64), np.empty(len(events), np.int64)
     else:
+        total = timeline.end[events]
+        total -= timeline.start[events]
         self_ps = _less_nested(total, trees.nearest_above(timeline.parent, events))
     for own in lines:
-        rows = slice(events[own.start], events[own.stop - 1] + 1)
-        start, ticks = (timeline.stats.integers(name, rows).at(events[own], NONE) for name in _DEVICE_CLOCK)
+        rows = as_range(events[own])
+        start, ticks = (by_device_clock(timeline, name, events[own]) for name in (OFFSET_STAT, DURATION_STAT))
         if min(start.min(), ticks.min()) >= 0:
-            start, total[own] = np.minimum(start, LIMIT_PS), np.minimum(ticks, LIMIT_PS)
+            np.minimum(start, LIMIT_PS, out=start)
+            np.minimum(ticks, LIMIT_PS, out=total[own])
         else:
-            start = timeline.start[events[own]]
-        self_ps[own] = _less_nested(total[own], _enclosing(start, total[own], timeline.apart[events[own]]))
+            start = timeline.start[rows]
+            total[own] = timeline.end[rows] - start
+        self_ps[own] = _less_nested(total[own], _enclosing(start, total[own], timeline.apart[rows]))
     return total, self_ps
 
 
+def by_device_clock(timeline: Timeline, stat: str, events: Array) -> Array:
+    """One of the two stats of a TPU's own clock for some ascending events; `NONE` where it is missing."""
+    clock, rows = timeline.device_clock, as_range(events)
+    is_offset, is_apart = stat == OFFSET_STAT, clock.type[rows] == NO_VALUE
+    values: Array = (
+        timeline.start[rows] + clock.offset_shift[rows]
+        if is_offset
+        else timeline.duration(rows) + clock.duration_shift[rows]
+    )
+    if is_apart.any():
+        values[is_apart] = timeline.stats.integers(stat, slice(events[0], events[-1] + 1)).at(events[is_apart], NONE)
+    return values
+
+
 def _less_nested(total: Array, outer: Array) -> Array:
-    # One more sum takes the events that nothing encloses.
-    remaining: Array = np.maximum(total - sum_by(outer, total, len(total) + 1)[:-1], 0)
-    return remaining
+    """Each time less the times of those whose `outer` it is, but not below 0."""
+    remaining = total.copy()
+    _take_off(total, outer, remaining)
+    return np.maximum(remaining, 0, out=remaining)
+
+
+@kernel
+def _take_off(total: Array, outer: Array, remaining: Array) -> None:
+    for row in range(len(total)):
+        if outer[row] != NONE:
+            remaining[outer[row]] -= total[row]
 
 
 def _enclosing(start: Array, total: Array, apart: Array) -> Array:
@@ -67,7 +95,7 @@ def span_and_busy(timeline: Timeline, events: Array, plane: Plane | None = None)
     events = timeline.timed(events)
     if not len(events):
         return 0, 0
-    start, end = timeline.start[events], timeline.end[events]
+    start, end = timeline.start[as_range(events)], timeline.end[as_range(events)]
     marks = timeline.timed(timeline.on("steps", [plane] if plane and plane.side == "tpu" else []))
     span = timeline.end[marks].max(initial=end.max()) - timeline.start[marks].min(initial=start.min())
     return int(span), union_length(start, end)

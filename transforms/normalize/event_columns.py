@@ -7,7 +7,10 @@ from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from podlake.schemas.packed import DURATION_STAT
+from podlake.transforms.decode.space import INT, NO_VALUE
 from podlake.transforms.normalize.gpu_details import copied_bytes, details_of, launch_columns
 from podlake.transforms.normalize.profile import Profile
 from podlake.transforms.normalize.programs import split_program_name
@@ -19,6 +22,7 @@ from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 
 Columns = dict[str, pa.Array]
 
+_NS = 1000
 _GPU_CATEGORIES = {
     **dict.fromkeys(COMPUTE, "kernel"),
     Activity.OFFLOAD: "offload",
@@ -30,14 +34,14 @@ _GPU_CATEGORIES = {
 
 
 class EventColumns:
-    """Gives the columns of each event table for a range of a profile's events."""
+    """Gives the columns of each event table for a range of a profile's events: those of format 2 if `is_packed`."""
 
-    def __init__(self, profile: Profile) -> None:
-        self._profile, self._timeline = profile, profile.timeline
+    def __init__(self, profile: Profile, is_packed: bool) -> None:
+        self._profile, self._timeline, self._is_packed = profile, profile.timeline, is_packed
         self._integers: Callable[[str], Sparse] = cache(profile.timeline.stats.integers)
         self._texts: Callable[[str], Sparse] = cache(profile.timeline.stats.texts)
 
-    def other(self, rows: slice) -> Columns:
+    def other(self, rows: slice, *, in_ticks: bool = True) -> Columns:
         """The columns of `other_events`, which every event table has."""
         timeline, steps = self._timeline, self._profile.steps
         line_names, devices, derived = self._lines
@@ -49,9 +53,7 @@ class EventColumns:
             "device": to_dictionary(devices.take(line), self._device_names),
             "line": self._text(line_names.take(line)),
             "name": self._text(timeline.recorded_name_codes(rows)),
-            "start_ps": to_arrow(timeline.start[rows], ~timeline.is_aggregate[rows]),
-            "duration_ps": to_arrow(timeline.duration[rows]),
-            "self_ps": to_arrow(timeline.self_ps[rows]),
+            **self._times(rows, in_ticks),
             "step": to_arrow(np.append(steps.numbers, 0).take(step), step != NONE),
             "step_index": null_if_negative(step),
             "parent_id": null_if_negative(timeline.parent[rows]),
@@ -96,11 +98,43 @@ class EventColumns:
         kind = self._timeline.kind[rows]
         texts, numbers = self._tpu_kinds
         return {
-            **self.other(rows),
+            **self.other(rows, in_ticks=False),
             **self._op_columns(rows),
             **{name: self._text(codes.take(kind)) for name, codes in texts.items()},
             **{name: values.take(to_arrow(kind)) for name, values in numbers.items()},
-            "device_duration_ps": self._integers("device_duration_ps").column(rows),
+            **self._device_clock(rows),
+        }
+
+    def _times(self, rows: slice, in_ticks: bool) -> Columns:
+        """The columns for start, duration and self time."""
+        timeline = self._timeline
+        start, duration, own = timeline.start[rows], timeline.duration(rows), timeline.self_ps[rows]
+        is_timed = ~timeline.is_aggregate[rows]
+        rest = {"nested_ps": to_arrow(duration - own)} if self._is_packed else {"self_ps": to_arrow(own)}
+        if not (self._is_packed and in_ticks):
+            return {"start_ps": to_arrow(start, is_timed), "duration_ps": to_arrow(duration), **rest}
+        tick, start_ticks, duration_ticks = _NS, start // _NS, duration // _NS
+        if (start_ticks * _NS != start).any() or (duration_ticks * _NS != duration).any():
+            tick, start_ticks, duration_ticks = 1, start, duration
+        return {
+            "tick_ps": to_arrow(np.full(len(start), tick, np.int64)),
+            "start_ticks": to_arrow(start_ticks, is_timed),
+            "duration_ticks": to_arrow(duration_ticks),
+            **rest,
+        }
+
+    def _device_clock(self, rows: slice) -> Columns:
+        """The columns for a TPU's own clock."""
+        types, offset_shift, duration_shift = (column[rows] for column in self._timeline.device_clock)
+        is_split_off, others = types != NO_VALUE, self._integers(DURATION_STAT).column(rows)
+        if not self._is_packed:
+            restored = to_arrow(self._timeline.duration(rows) + duration_shift, is_split_off)
+            return {DURATION_STAT: pc.coalesce(restored, others)}
+        return {
+            DURATION_STAT: others,
+            "is_clock_signed": to_arrow(types == INT, is_split_off),
+            "offset_shift_ps": to_arrow(offset_shift),
+            "duration_shift_ps": to_arrow(duration_shift),
         }
 
     def _text(self, codes: Array) -> pa.Array:

@@ -62,7 +62,9 @@ class Links:
         self.scope_end, self._scope = _scopes(timeline)
         # Executors and XLA's instructions run on whichever thread is free, so what encloses them is not their cause.
         executors = np.append(timeline.named(tensorflow.EXECUTOR), self.effects[self.kinds == KINDS.index("xla_run")])
-        self._scope[executors[self._cause[executors] != NONE]] = NONE
+        if len(executors := executors[self._cause[executors] != NONE]):
+            self._scope = self._scope.copy()
+            self._scope[executors] = NONE
 
     def of_kind(self, kind: str) -> tuple[Array, Array]:
         """The causes and the effects of one kind of link."""
@@ -78,7 +80,7 @@ def _scopes(timeline: Timeline) -> tuple[Array, Array]:
     """Ends and parents as if each task of a thread pool, recorded as two instants, were one event."""
     brackets = timeline.named(tensorflow.TASK_BRACKET)
     if not len(brackets):
-        return timeline.end, timeline.parent.copy()
+        return timeline.end, timeline.parent
     opens = timeline.host_kinds(tensorflow.TASK_START)[timeline.kind[brackets]]
     closer = trees.close_brackets(opens, timeline.line_of(brackets))
     closed = closer != NONE

@@ -99,10 +99,7 @@ class Ops:
         A TPU op states its framework op. Elsewhere the instruction in the embedded program does.
         """
         timeline = self._timeline
-        # Any one event of each XLA op, to find its kind by.
-        example = np.zeros(len(xla.ops), np.int64)
-        example[xla.op] = xla.events
-        stated = timeline.strings(timeline.kind_stats.texts("tf_op").at(timeline.kind[example], 0))
+        stated = timeline.strings(timeline.kind_stats.texts("tf_op").at(timeline.kind[xla.examples], 0))
         self.op[xla.events] = self._number(map(_framework_op, xla.ops, stated)).take(xla.op)
 
     def _name_eager_ops(self, links: Links) -> Array:

@@ -82,7 +82,11 @@ class Profile:
 
 def normalize(space: Space, loader_patterns: Sequence[str] = ()) -> Profile:
     """The profile of a decoded file. A host event that holds one of the RE2 `loader_patterns` is a wait for input."""
-    timeline = Timeline(space)
+    return profile_of(Timeline(space), loader_patterns)
+
+
+def profile_of(timeline: Timeline, loader_patterns: Sequence[str]) -> Profile:
+    """As `normalize`, for a caller that has let go of the decoded file, to free its memory."""
     shorten_self_times(timeline)
     links = Links(timeline)
     programs = Programs(timeline)
@@ -95,9 +99,9 @@ def normalize(space: Space, loader_patterns: Sequence[str] = ()) -> Profile:
     loaders = np.union1d(loaders, causes.loaders())
     activity = classify(timeline, ops, xla, loaders)
     devices = read_devices(timeline)
-    problems = [*timeline.problems, *recorder_notes(space), *missing_data(timeline, devices, steps)]
+    problems = [*timeline.problems, *recorder_notes(timeline), *missing_data(timeline, devices, steps)]
     problems += [*overlapping_kernels(timeline), *unknown_costs(timeline, xla, activity)]
-    host = next(filter(None, space.hostnames), None)
+    host = next(filter(None, timeline.hostnames), None)
     profile = Profile(timeline, links, programs, xla, ops, loaders, activity, steps, devices, host, problems)
     vars(profile).update(dispatches=calls, causes=causes)  # Spares computing them again.
     if isinstance(profile.costed, ShapedOps):

@@ -8,7 +8,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.dispatches import function_calls
 from podlake.transforms.normalize.layout import Plane
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, joined
+from podlake.transforms.numeric.arrays import Array, joined, rows_of
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import tpu
 from podlake.transforms.vocabulary.activities import Activity
@@ -37,5 +37,4 @@ def driving_events(profile: Profile) -> Array:
         signs = function_calls(timeline)
     if not len(signs):
         signs = np.append(np.flatnonzero(profile.activity == Activity.LAUNCH), timeline.named(tpu.ENQUEUE_PROGRAM))
-    lines = (timeline.lines[line].events for line in np.unique(timeline.line_of(signs)))
-    return timeline.timed(joined([np.arange(rows.start, rows.stop) for rows in lines]))
+    return timeline.timed(rows_of(timeline.lines[line].events for line in np.unique(timeline.line_of(signs))))

@@ -11,6 +11,7 @@ from podlake.transforms.decode import Space
 from podlake.transforms.decode.space import BYTES, DOUBLE, INT, TEXT, UINT
 from podlake.transforms.numeric.arrays import Array, lengths_at, null_if_negative, to_arrow, to_dictionary, to_numpy
 from podlake.transforms.numeric.jit import kernel
+from podlake.transforms.numeric.search import extents_of, last_at_most
 
 Value = int | float | str | bytes
 
@@ -29,9 +30,9 @@ class Sparse(NamedTuple):
         """The value of each of some owners; `default` where there is none."""
         if not len(self.owners):
             return np.full(len(owners), default, self.values.dtype)
-        if np.array_equal(self.owners, owners):
+        if self.owners is owners or np.array_equal(self.owners, owners):
             return self.values
-        found = np.minimum(np.searchsorted(self.owners, owners), len(self.owners) - 1)
+        found = last_at_most(self.owners, owners)
         return np.where(self.owners[found] == owners, self.values[found], default)
 
     def where(self, keep: Array) -> Sparse:
@@ -78,10 +79,11 @@ class Stats:
     def __init__(self, space: Space, table: pa.Table) -> None:
         self._texts, self._blobs = space.texts, space.blobs
         self._owner, self._name, self._type, self._value = map(to_numpy, table.columns)
-        counts = np.bincount(self._name)
+        counts, first, stop = extents_of(self._name, self._name.max(initial=-1) + 1)
         used = np.flatnonzero(counts)
-        found = zip(self._texts.take(used).to_pylist(), used.tolist(), counts[used].tolist(), strict=True)
-        self._codes: dict[str, tuple[int, int]] = {name: (code, count) for name, code, count in found}
+        found = zip(*(each.tolist() for each in (used, counts[used], first[used], stop[used])), strict=True)
+        # By name: its code, how many stats bear it, and the range of rows that they lie in.
+        self._codes: dict[str, tuple[int, ...]] = dict(zip(self._texts.take(used).to_pylist(), found, strict=True))
 
     def __len__(self) -> int:
         return len(self._owner)
@@ -92,8 +94,8 @@ class Stats:
 
     def _find(self, name: str, *types: int, among: slice | None = None) -> Sparse:
         """The raw values of a stat where it has one of some types; only for a range of owners if `among` is given."""
-        code, count = self._codes.get(name, (0, 0))
-        rows = slice(None)
+        code, count, first, stop = self._codes.get(name, (0, 0, 0, 0))
+        rows = slice(first, stop)
         if among:
             rows = slice(*np.searchsorted(self._owner, np.array([among.start, among.stop], self._owner.dtype)))
         count = min(count, len(self._owner[rows]))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from podlake.schemas import Table, events, structure
+from podlake.schemas import Table, events, packed, structure
+from podlake.transforms.decode.space import INT, UINT
 from podlake.transforms.normalize import links
+from podlake.transforms.normalize.durations import by_device_clock
 from podlake.transforms.normalize.event_columns import Columns, EventColumns
 from podlake.transforms.normalize.layout import Side
 from podlake.transforms.normalize.profile import Profile
@@ -28,16 +31,21 @@ CHUNK_ROWS = 2**18
 CHUNK_BYTES = 2**28  # Of text, since an Arrow string column ends at 2 GiB.
 
 
-def tables(profile: Profile) -> dict[Table, Iterator[pa.Table]]:
-    """Each table as a lazy series of chunks, so that no large one is ever whole in memory."""
-    timeline, columns = profile.timeline, EventColumns(profile)
+def tables(profile: Profile, *, is_packed: bool = False) -> dict[Table, Iterator[pa.Table]]:
+    """Each table as a lazy series of chunks, so that no large one is ever whole in memory.
+
+    If `is_packed`, the chunks have the columns that format 2 stores.
+    """
+    timeline, columns = profile.timeline, EventColumns(profile, is_packed)
+    form = packed if is_packed else events
+    stats = _stats(form.EVENT_STATS, timeline, timeline.stats)
     return {
-        events.HOST_EVENTS: _events(profile, events.HOST_EVENTS, "host", columns.host),
-        events.GPU_EVENTS: _events(profile, events.GPU_EVENTS, "gpu", columns.gpu),
-        events.TPU_EVENTS: _events(profile, events.TPU_EVENTS, "tpu", columns.tpu),
-        events.OTHER_EVENTS: _events(profile, events.OTHER_EVENTS, "other", columns.other),
-        events.LINKS: _links(profile),
-        events.EVENT_STATS: _stats(events.EVENT_STATS, timeline, timeline.stats),
+        events.HOST_EVENTS: _events(profile, form.HOST_EVENTS, "host", columns.host),
+        events.GPU_EVENTS: _events(profile, form.GPU_EVENTS, "gpu", columns.gpu),
+        events.TPU_EVENTS: _events(profile, form.TPU_EVENTS, "tpu", columns.tpu),
+        events.OTHER_EVENTS: _events(profile, form.OTHER_EVENTS, "other", columns.other),
+        events.LINKS: _links(profile, form.LINKS),
+        events.EVENT_STATS: stats if is_packed else chain(stats, _device_clock_stats(timeline)),
         events.EVENT_KINDS: _kinds(profile),
         events.KIND_STATS: _stats(events.KIND_STATS, timeline, timeline.kind_stats),
         structure.PLANES: _planes(profile),
@@ -51,7 +59,8 @@ def profile_table(profile: Profile, name: str) -> pa.Table:
     """A whole table of those above, such as `host_events` or `devices`."""
     for table, chunks in tables(profile).items():
         if table.name == name:
-            return pa.concat_tables([table.schema.empty_table(), *(chunk.cast(table.schema) for chunk in chunks)])
+            whole = pa.concat_tables([table.schema.empty_table(), *(chunk.cast(table.schema) for chunk in chunks)])
+            return whole.sort_by("event_id") if table == events.EVENT_STATS else whole
     raise KeyError(f"a profile has no table named {name!r}")
 
 
@@ -78,11 +87,11 @@ def _events(profile: Profile, table: Table, side: Side, columns: Callable[[slice
             yield table.from_columns(**columns(rows))
 
 
-def _links(profile: Profile) -> Iterator[pa.Table]:
+def _links(profile: Profile, table: Table) -> Iterator[pa.Table]:
     found = profile.links
     for rows in _chunks(0, len(found.causes)):
         kind = to_dictionary(found.kinds[rows], pa.array(links.KINDS))
-        yield events.LINKS.from_columns(from_id=found.causes[rows], to_id=found.effects[rows], kind=kind)
+        yield table.from_columns(from_id=found.causes[rows], to_id=found.effects[rows], kind=kind)
 
 
 def _stats(table: Table, timeline: Timeline, stats: Stats) -> Iterator[pa.Table]:
@@ -90,6 +99,23 @@ def _stats(table: Table, timeline: Timeline, stats: Stats) -> Iterator[pa.Table]
     for rows in _text_chunks(timeline, slice(0, len(stats)), stats.lengths):
         owners, columns = stats.columns(rows)
         yield table.from_columns(**{table.columns[0].name: to_arrow(owners)}, **columns)
+
+
+def _device_clock_stats(timeline: Timeline) -> Iterator[pa.Table]:
+    """The rows of `event_stats` that the timeline's device clock stands for."""
+    names = (packed.OFFSET_STAT, packed.DURATION_STAT)
+    for rows in _chunks(0, len(timeline)):
+        if len(owners := np.flatnonzero(timeline.device_clock.type[rows]) + rows.start):
+            types = timeline.device_clock.type[owners].repeat(2)
+            values = np.column_stack([by_device_clock(timeline, name, owners) for name in names]).ravel()
+            yield events.EVENT_STATS.from_columns(
+                event_id=owners.repeat(2),
+                name=to_dictionary(np.tile([0, 1], len(owners)), pa.array(names)),
+                int_value=to_arrow(values, types == INT),
+                uint_value=to_arrow(values.view(np.uint64), types == UINT),
+                text_value=to_dictionary(np.full(len(values), -1), pa.array(names)),
+                **dict.fromkeys(("double_value", "bytes_value"), pa.nulls(len(values))),
+            )
 
 
 def _or_null(values: pa.Array, positions: pa.ChunkedArray) -> pa.Array:

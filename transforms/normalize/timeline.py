@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
+from podlake.transforms.normalize.device_clock import Times, split_off
 from podlake.transforms.normalize.layout import Plane, Role, Side, read_planes
 from podlake.transforms.normalize.stats import Sparse, Stats
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array, extremes, joined, merge_ranges, to_arrow, to_numpy
+from podlake.transforms.numeric.arrays import Array, extremes, merge_ranges, rows_of, to_arrow, to_numpy
+from podlake.transforms.numeric.search import last_at_most, rows_with
 from podlake.transforms.vocabulary import pytorch
 from podlake.transforms.vocabulary.names import Names
 
@@ -27,8 +29,7 @@ class Timeline:
     """Event columns, ordered by plane, line and start. An event's position is its `event_id`.
 
     `start` and `end` are for analysis: an aggregate event starts at 0 and a negative duration counts as 0.
-    `duration` is as recorded. Names are as the vocabulary knows them, which for PyTorch's Python calls is not as
-    recorded.
+    Names are as the vocabulary knows them, which for PyTorch's Python calls is not as recorded.
     """
 
     def __init__(self, space: Space) -> None:
@@ -39,6 +40,7 @@ class Timeline:
         self.line_ends = np.array([line.events.stop for line in self.lines], np.int64)
         self.kind_stats, self.plane_stats = Stats(space, space.kind_stats), Stats(space, space.plane_stats)
         self.problems = list(space.problems)
+        self.errors, self.warnings, self.hostnames = space.errors, space.warnings, space.hostnames
         self._named: dict[str, Array] = {}
         self._host_masks: dict[str, Array] = {}
         self.is_pytorch = "pytorch" in self.strings(self.plane_stats.texts("framework").values)
@@ -46,22 +48,24 @@ class Timeline:
         if self.is_pytorch:
             self._respell_calls()
 
-        self.kind, position, self.duration, self.is_aggregate = map(to_numpy, space.events.columns)
+        self.kind, position, duration, self.is_aggregate = map(to_numpy, space.events.columns)
         self.start_time_ns, origins = self._clock(to_numpy(space.lines["timestamp_ns"]))
         self.start = np.clip(position, -LIMIT_PS, LIMIT_PS)
         for line, origin in zip(self.lines, origins.tolist(), strict=True):
             self.start[line.events] += origin
         self.start[self.is_aggregate] = 0
-        self._check_times()
-        np.clip(self.start, -LIMIT_PS, LIMIT_PS, out=self.start)
+        is_odd = self._check_times(duration)
 
         stats = space.event_stats
-        if (order := trees.line_order(self.start, self.duration, self.line_ends)) is not None:
-            self.kind, self.start, self.duration = self.kind[order], self.start[order], self.duration[order]
+        if (order := trees.line_order(self.start, duration, self.line_ends)) is not None:
+            self.kind, self.start, duration = self.kind[order], self.start[order], duration[order]
             self.is_aggregate, position = self.is_aggregate[order], position[order]
             stats = _follow_order(stats, order)
+        times = Times(self.start, duration, self.is_aggregate)
+        self.device_clock, stats = split_off(stats, space.texts, self.side("tpu"), times)
         self.stats = Stats(space, stats)
-        self.end = np.clip(self.duration, 0, LIMIT_PS) + self.start
+        self.end = self.start + (np.clip(duration, 0, LIMIT_PS) if is_odd else duration)
+        self._odd_durations = duration if is_odd else None
         aggregates = np.flatnonzero(self.is_aggregate)
         self.occurrences = Sparse(aggregates, position[aggregates])
 
@@ -79,6 +83,10 @@ class Timeline:
         if len(stop) and self.start_time_ns and 0 < int(stop[0]) - self.start_time_ns < _EPOCH_NS:
             return (int(stop[0]) - self.start_time_ns) * 1000
         return int(self.end.max(initial=0))
+
+    def duration(self, events: Array | slice) -> Array:
+        """The duration of each event as recorded."""
+        return self.end[events] - self.start[events] if self._odd_durations is None else self._odd_durations[events]
 
     def text(self, code: int) -> str:
         """The text at one position."""
@@ -98,7 +106,7 @@ class Timeline:
 
     def line_of(self, events: Array) -> Array:
         """The position in `lines` of each event's line."""
-        return np.searchsorted(self.line_ends, events, side="right")
+        return last_at_most(self.line_ends, events) + 1
 
     def side(self, side: Side) -> list[Plane]:
         """The planes of one side, such as the host's or the GPUs'."""
@@ -107,7 +115,11 @@ class Timeline:
     def on(self, role: Role, planes: Iterable[Plane] | None = None) -> Array:
         """The events on lines of a role."""
         lines = self.lines if planes is None else [line for plane in planes for line in plane.lines]
-        return joined([np.arange(line.events.start, line.events.stop) for line in lines if line.role == role])
+        return rows_of(line.events for line in lines if line.role == role)
+
+    def has(self, role: Role) -> bool:
+        """Whether any line of a role has events."""
+        return any(line.role == role and line.events.start < line.events.stop for line in self.lines)
 
     def is_on(self, role: Role, events: Array) -> Array:
         """Whether each event is on a line of a role."""
@@ -154,7 +166,7 @@ class Timeline:
         """The events on host threads whose kinds are in a mask."""
         if not mask.any():
             return np.empty(0, np.int64)
-        return joined([np.flatnonzero(mask.take(self.kind[rows])) + rows.start for rows in self.threads])
+        return rows_with(self.kind, mask, self.threads)
 
     def named(self, names: Names) -> Array:
         """The events on host threads, aggregates left out, that bear one of some names."""
@@ -199,16 +211,17 @@ class Timeline:
             stamps = np.where(absolute, stamps - zero, stamps)
         return zero, np.clip(stamps, -_EPOCH_NS, _EPOCH_NS) * 1000
 
-    def _check_times(self) -> None:
-        """Add a problem if times are out of range, and one if durations are negative."""
-        if not len(self):
-            return
-        if max(-int(self.start.min()), int(self.start.max()), int(self.duration.max())) >= LIMIT_PS:
+    def _check_times(self, duration: Array) -> bool:
+        """Clip the starts, add a problem for times out of range and one for negative durations, and say if any were."""
+        before = len(self.problems)
+        if max(-int(self.start.min(initial=0)), self.start.max(initial=0), duration.max(initial=0)) >= LIMIT_PS:
             message = "some events lie or last over 26 days from the profile's start; they count as at that limit"
             self.problems.append(Problem("warning", "time_out_of_range", message))
-        if self.duration.min() < 0:
-            message = f"{(self.duration < 0).sum():,} events have a negative duration; they count as instants"
+            np.clip(self.start, -LIMIT_PS, LIMIT_PS, out=self.start)
+        if duration.min(initial=0) < 0:
+            message = f"{(duration < 0).sum():,} events have a negative duration; they count as instants"
             self.problems.append(Problem("warning", "negative_duration", message))
+        return len(self.problems) > before
 
     def _apart(self) -> Array:
         """Events that neither enclose nor are enclosed. Kernels of one stream can overlap but do not nest."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -13,11 +15,13 @@ from podlake.schemas.proto import hlo_pb2
 from podlake.transforms.hlo.costs import flops_and_bytes
 from podlake.transforms.hlo.program import Instruction, text
 from podlake.transforms.hlo.shapes import share_in_main_memory
+from podlake.transforms.normalize.durations import executions
 from podlake.transforms.normalize.programs import Programs, split_program_name
 from podlake.transforms.normalize.stacks import stack_of
 from podlake.transforms.normalize.stats import Sparse
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, group, joined, sum_by, to_numpy
+from podlake.transforms.numeric.arrays import Array, greatest_by, group, joined, sum_by, to_numpy
+from podlake.transforms.numeric.search import extents_of, rows_with
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu
 from podlake.transforms.vocabulary.sources import Frame
@@ -66,18 +70,26 @@ class XlaOps:
     def __init__(self, timeline: Timeline, programs: Programs) -> None:
         self._timeline, self._programs = timeline, programs
         self.ops: list[XlaOp] = []
-        parts = [self._named_by_stats(), self._on_tpu()]
+        parts = [part for part in (self._named_by_stats(), self._on_tpu()) if len(part[0])]
         events, op = (joined([part[side] for part in parts]) for side in (0, 1))
-        order = np.argsort(events, kind="stable") if all(len(part[0]) for part in parts) else slice(None)
-        self.events, self.op = events[order], op[order].astype(np.int32)
-        self.executions = timeline.occurrences.at(self.events, 1) * self._is_leading()
+        order = np.argsort(events, kind="stable") if parts[1:] else slice(None)
+        self.events, self.op = events[order], op[order].astype(np.int32, copy=False)
+        self.executions = executions(timeline, self.events)
+        if any(op.core == "gpu" for op in self.ops):
+            self.executions = self.executions * self._is_leading()
+
+    @cached_property
+    def examples(self) -> Array:
+        """The last event of each op."""
+        found: Array = self.events[extents_of(self.op, len(self.ops))[2] - 1]
+        return found
 
     def costs(self, *keys: Array) -> tuple[Array, dict[str, Array]]:
         """Group `events` by op and any further keys: a position in each group, and its costs, NaN if unknown."""
         groups, first = group(self.op, *keys)
-        executions, costs = sum_by(groups, self.executions, len(first)), {}
+        runs, costs = sum_by(groups, self.executions, len(first)), {}
         for name in COSTS:
-            cost = np.array([op.costs.get(name, np.nan) for op in self.ops]).take(self.op[first]) * executions
+            cost = np.array([op.costs.get(name, np.nan) for op in self.ops]).take(self.op[first]) * runs
             if len((own := self._timeline.stats.integers(name)).owners):  # A custom call states it on each event.
                 stated = np.bincount(groups, own.at(self.events, 0))
                 cost = np.where(np.bincount(groups, own.has(self.events)) > 0, np.nan_to_num(cost) + stated, cost)
@@ -90,20 +102,20 @@ class XlaOps:
 
     def on(self, core: str) -> Sparse:
         """The events on one kind of core, and their positions in `ops`."""
-        return Sparse(self.events, self.op).where(np.array([op.core == core for op in self.ops], bool).take(self.op))
+        return self.among([op.core == core for op in self.ops])
+
+    def among(self, mask: Sequence[bool] | Array) -> Sparse:
+        """The events of the ops in a mask, and their positions in `ops`."""
+        rows = rows_with(self.op, np.array(mask, bool), [slice(0, len(self.op))] if any(mask) else [])
+        return Sparse(self.events[rows], self.op[rows])
 
     def _is_leading(self) -> Array:
         """Whether each event counts as an execution: on a GPU, only those of its op's most frequent kernel do."""
         leading = np.ones(len(self.events), bool)
         on_gpu = np.array([op.core == "gpu" for op in self.ops], bool).take(self.op)
-        if on_gpu.any():
-            op = self.op[on_gpu]
-            kernel, first = group(op, self._timeline.name_codes(self.events[on_gpu]))
-            # The last write to an op wins, so the kernels are written from the rarest up.
-            rising = np.argsort(np.bincount(kernel), kind="stable")
-            most_frequent = np.full(len(self.ops), NONE)
-            most_frequent[op[first[rising]]] = rising
-            leading[on_gpu] = most_frequent[op] == kernel
+        op = self.op[on_gpu]
+        kernel, first = group(op, self._timeline.name_codes(self.events[on_gpu]))
+        leading[on_gpu] = greatest_by(op[first], np.bincount(kernel), len(self.ops))[op] == kernel
         return leading
 
     def _named_by_stats(self) -> tuple[Array, Array]:
@@ -158,7 +170,8 @@ class XlaOps:
         timeline, stats = self._timeline, self._timeline.kind_stats
         if not len(events := timeline.on("ops")):
             return events, events
-        kinds = np.flatnonzero(np.bincount(timeline.kind[events]))
+        of_event = timeline.kind[events]
+        kinds = np.flatnonzero(extents_of(of_event, len(timeline.kinds))[0])
         is_sparse = np.array([plane.is_sparse_core for plane in timeline.planes], np.int8)
         sparse, name, label = (to_numpy(timeline.kinds[column])[kinds] for column in ("plane", "name", "display_name"))
         sparse, ids = is_sparse[sparse], stats.integers("program_id")
@@ -197,9 +210,9 @@ class XlaOps:
                     stack=stack_of(instruction, stack[row] or source[row]),
                 )
             )
-        of_kind = np.full(len(timeline.kinds), NONE)
+        of_kind = np.full(len(timeline.kinds), NONE, np.int32)
         of_kind[kinds] = groups + start
-        return events, of_kind.take(timeline.kind[events])
+        return events, of_kind[of_event]
 
     def _stated_costs(self, kinds: Array, expressions: list[str]) -> list[dict[str, float]]:
         """For each of some kinds of TPU op, the costs that its stats state."""

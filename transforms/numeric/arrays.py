@@ -61,18 +61,24 @@ def lengths_at(values: pa.Array, positions: Array) -> Array:
 def group(*keys: Array) -> tuple[Array, Array]:
     """Number the distinct rows of integer columns as they appear: each row's group, and each group's first row."""
     rows = len(keys[0])
-    groups, first, count = np.zeros(rows, np.int64), np.empty(rows, np.int64), min(rows, 1)
+    groups, first, count = np.zeros(rows, np.int64), np.zeros(min(rows, 1), np.int64), min(rows, 1)
     # Each key splits the groups so far: through a direct table if that is small enough, or else a hash table.
-    for key in (_for_kernel(key, np.int64) for key in keys if rows):
+    for key in keys if rows else ():
         least, room = int(key.min()), 1 << (3 * rows // 2).bit_length()
-        if (span := int(key.max()) - least + 1) * count <= room:
-            count = _refine_dense(groups, key, np.zeros(span * count, np.int32), first, least, span)
+        if (span := int(key.max()) - least + 1) == 1:
+            continue
+        first = np.empty(min(span * count, rows), np.int64)
+        if span * count <= room and abs(least) + span < 2**31:
+            slots = np.zeros(span * count, np.int32)
+            count = _refine_dense(groups, for_kernel(key, np.int32), slots, first, least, span)
         else:  # Pages of the table that no group falls on cost nothing.
-            count = _refine(groups, key, np.zeros(room, np.int32), first, np.empty(rows, np.int64), _MULTIPLIER)
-    return groups, first[:count].copy()
+            slots, outer = np.zeros(room, np.int32), np.empty(len(first), np.int64)
+            count = _refine(groups, for_kernel(key, np.int64), slots, first, outer, _MULTIPLIER)
+    first.resize(count, refcheck=False)
+    return groups, first
 
 
-def _for_kernel(values: Array, dtype: type) -> Array:
+def for_kernel(values: Array, dtype: type) -> Array:
     """Values as a contiguous, read-only array.
 
     A kernel is compiled again for each kind of array, so it is given only this kind.
@@ -122,6 +128,15 @@ def sum_by(groups: Array, values: Array, count: int) -> Array:
     return sums
 
 
+def greatest_by(groups: Array, values: Array, count: int) -> Array:
+    """The last row with each group's greatest value; -1 for a group without any."""
+    most, found = np.full(count, np.iinfo(np.int64).min), np.full(count, -1)
+    np.maximum.at(most, groups, values)
+    rows = np.flatnonzero(values == most[groups])
+    found[groups[rows]] = rows
+    return found
+
+
 def rank_within(groups: Array) -> Array:
     """For each row, how many rows of its group come before it."""
     order = np.argsort(groups, kind="stable")
@@ -131,8 +146,31 @@ def rank_within(groups: Array) -> Array:
 
 
 def joined(parts: list[Array], dtype: type = np.int64) -> Array:
-    """Some arrays end to end; an empty one of `dtype` if there are none."""
-    return np.concatenate(parts) if parts else np.empty(0, dtype)
+    """Some arrays end to end; the array itself if there is one, and an empty one of `dtype` if there are none."""
+    return np.concatenate(parts) if parts[1:] else parts[0] if parts else np.empty(0, dtype)
+
+
+def rows_of(ranges: Iterable[slice]) -> Array:
+    """The rows of some ranges, end to end."""
+    ranges = list(ranges)
+    rows, at = np.arange(sum(each.stop - each.start for each in ranges)), 0
+    for each in ranges:
+        rows[at : at + each.stop - each.start] += each.start - at
+        at += each.stop - each.start
+    return rows
+
+
+def one_of(codes: Array, wanted: Iterable[int]) -> Array:
+    """Whether each of some small codes is among a few. It is several times as quick as `np.isin`."""
+    found = np.zeros(len(codes), bool)
+    for code in wanted:
+        found |= codes == int(code)
+    return found
+
+
+def as_range(rows: Array) -> Array | slice:
+    """Ascending, distinct rows as a slice if they have no gaps. A slice picks them without a copy."""
+    return slice(int(rows[0]), int(rows[-1]) + 1) if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else rows
 
 
 def merge_ranges(ranges: Iterable[slice]) -> list[slice]:

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from podlake.transforms.numeric.arrays import Array, expand_ranges
+from podlake.transforms.numeric.arrays import Array, expand_ranges, for_kernel
 from podlake.transforms.numeric.jit import inlined, kernel
+from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
 
 
 def union_length(start: Array, end: Array) -> int:
     """The time that some intervals cover, with overlaps counted once."""
+    return _union_length(*_by_start(start, end)) if len(start) else 0
+
+
+def _by_start(start: Array, end: Array) -> tuple[Array, Array]:
+    """Some intervals in order of start, as kernels take them."""
     if (start[1:] < start[:-1]).any():
         order = np.argsort(start, kind="stable")
         start, end = start[order], end[order]
-    return _union_length(start, end) if len(start) else 0
+    return for_kernel(start, np.int64), for_kernel(end, np.int64)
 
 
 @kernel
@@ -34,9 +41,9 @@ def containing(start: Array, end: Array, instants: Array) -> Array:
     if not len(start):
         return np.full(len(instants), NONE)
     order = np.argsort(start, kind="stable")
-    position = np.searchsorted(start[order], instants, side="right") - 1
-    span = order[position]
-    return np.where((position >= 0) & (instants <= end[span]), span, NONE)
+    span: Array = np.append(order, NONE).take(last_at_most(start[order], instants))
+    span[instants > end.take(span)] = NONE
+    return span
 
 
 def covered(spans: tuple[Array, Array], intervals: tuple[Array, Array], span: Array) -> Array:
@@ -50,13 +57,13 @@ def overlap(spans: tuple[Array, Array], intervals: tuple[Array, Array]) -> Array
     """How much of each span any of the intervals covers."""
     if not len(intervals[0]):
         return np.zeros(len(spans[0]), np.int64)
-    order = np.argsort(intervals[0], kind="stable")
-    start, reach = intervals[0][order], np.maximum.accumulate(intervals[1][order])
-    gaps = np.cumsum(np.append(0, np.maximum(start[1:] - reach[:-1], 0)))
+    start, reach = united(*intervals)
+    gaps = np.zeros_like(start)
+    np.cumsum(start[1:] - reach[:-1], out=gaps[1:])
 
     def until(instants: Array) -> Array:
         """The time that the intervals cover before each instant."""
-        last = np.maximum(np.searchsorted(start, instants, side="right") - 1, 0)
+        last = np.maximum(last_at_most(start, instants), 0)
         length: Array = np.clip(instants, start[0], reach[last]) - start[0] - gaps[last]
         return length
 
@@ -125,12 +132,72 @@ def united(start: Array, end: Array, slack: int = 0) -> Stretches:
     """The time that some intervals cover. Two that are at most `slack` apart become one."""
     if not len(start):
         return Stretches(start, end)
-    if (start[1:] < start[:-1]).any():
-        order = np.argsort(start, kind="stable")
-        start, end = start[order], end[order]
-    reach = np.maximum.accumulate(end)
-    opens = np.append(True, start[1:] - reach[:-1] > slack)
-    return Stretches(start[opens], reach[np.roll(opens, -1)])
+    found = Stretches(np.empty(len(start), np.int64), np.empty(len(start), np.int64))
+    _shorten(found, _unite(*_by_start(start, end), slack, found))
+    return found
+
+
+@kernel
+def _unite(start: Array, end: Array, slack: int, found: Stretches) -> int:
+    count, reach = 1, end[0]
+    found.start[0] = start[0]
+    for index in range(1, len(start)):
+        if start[index] - reach > slack:
+            found.end[count - 1], found.start[count], count = reach, start[index], count + 1
+        reach = max(reach, end[index])
+    found.end[count - 1] = reach
+    return count
+
+
+def _shorten(columns: Iterable[Array], length: int) -> None:
+    """Give back the room that a kernel left unused in some new arrays."""
+    for column in columns:
+        column.resize(length, refcheck=False)
+
+
+class Pieces(NamedTuple):
+    """Stretches, each with a label."""
+
+    start: Array
+    end: Array
+    label: Array
+
+    @classmethod
+    def numbered(cls, cuts: Stretches) -> Pieces:
+        """Some stretches with their positions as labels."""
+        return cls(cuts.start.astype(np.int64), cuts.end.astype(np.int64), np.arange(len(cuts.start), dtype=np.int32))
+
+
+def split(ours: Pieces, theirs: Stretches) -> tuple[Pieces, Array, Pieces]:
+    """The parts of `ours` that `theirs` covers, the position in `theirs` of each, and the parts that are left."""
+    room = len(ours.start) + len(theirs.start)
+    taken, left = (Pieces(*(np.empty(room, dtype) for dtype in (np.int64, np.int64, np.int32))) for _ in range(2))
+    position = np.empty(room, np.int32)
+    counts = _split(ours, for_kernel(theirs.start, np.int64), for_kernel(theirs.end, np.int64), taken, position, left)
+    _shorten([*taken, position], counts[0])
+    _shorten(left, counts[1])
+    return taken, position, left
+
+
+@kernel
+def _split(ours: Pieces, start: Array, end: Array, taken: Pieces, position: Array, left: Pieces) -> tuple[int, int]:
+    """Fill the results of `split`. Each turn of the inner loop passes a stretch of theirs or ends one of ours."""
+    other, took, kept = 0, 0, 0
+    for mine in range(len(ours.start)):
+        since, until, label = ours.start[mine], ours.end[mine], ours.label[mine]
+        now = since
+        while other < len(start) and start[other] < until:
+            if end[other] > since:
+                if start[other] > now:
+                    left.start[kept], left.end[kept], left.label[kept], kept = now, start[other], label, kept + 1
+                taken.start[took], taken.end[took] = max(since, start[other]), min(until, end[other])
+                taken.label[took], position[took], took, now = label, other, took + 1, end[other]
+                if now > until:
+                    break
+            other += 1
+        if until > now:
+            left.start[kept], left.end[kept], left.label[kept], kept = now, until, label, kept + 1
+    return took, kept
 
 
 def intersect(ours: Stretches, theirs: Stretches) -> tuple[Stretches, Array, Array]:
@@ -141,9 +208,7 @@ def intersect(ours: Stretches, theirs: Stretches) -> tuple[Stretches, Array, Arr
     return pieces, mine, other
 
 
-def subtract(ours: Stretches, theirs: Stretches) -> tuple[Stretches, Array]:
-    """The time of `ours` that `theirs` does not cover, with the position of each piece's stretch in `ours`."""
-    gaps = Stretches(np.append(np.iinfo(np.int64).min, theirs.end), np.append(theirs.start, np.iinfo(np.int64).max))
-    pieces, mine, _ = intersect(ours, gaps)
-    kept = pieces.end > pieces.start
-    return Stretches(pieces.start[kept], pieces.end[kept]), mine[kept]
+def subtract(ours: Stretches, theirs: Stretches) -> Stretches:
+    """The time of `ours` that `theirs` does not cover."""
+    left = split(Pieces.numbered(ours), theirs)[2]
+    return Stretches(left.start, left.end)

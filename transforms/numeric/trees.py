@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podlake.transforms.numeric.arrays import Array
+from podlake.transforms.numeric.arrays import Array, for_kernel
 from podlake.transforms.numeric.jit import kernel
 
 NONE, UNSET, _VISITING = -1, -2, -3
@@ -12,10 +12,10 @@ NONE, UNSET, _VISITING = -1, -2, -3
 
 def line_order(start: Array, duration: Array, line_ends: Array) -> Array | None:
     """What sorts each line by start, longer events first; None if they are sorted."""
-    wrong = (start[1:] < start[:-1]) | ((start[1:] == start[:-1]) & (duration[1:] > duration[:-1]))
-    # The events that are out of order, except each line's first, which follows another line.
-    later = np.setdiff1d(np.flatnonzero(wrong) + 1, line_ends)
-    if not len(later):
+    later = np.flatnonzero(start[1:] <= start[:-1]) + 1
+    later = later[(start[later] < start[later - 1]) | (duration[later] > duration[later - 1])]
+    # These are out of order, except each line's first, which follows another line.
+    if not len(later := later[line_ends[np.searchsorted(line_ends, later)] != later]):
         return None
     order, bounds = np.arange(len(start)), np.append(0, line_ends)
     for line in np.unique(np.searchsorted(line_ends, later, side="right")):
@@ -135,9 +135,34 @@ def _inherit(first: Array, second: Array, label: Array, stack: Array) -> None:
 
 def nearest_above(parent: Array, events: Array) -> Array:
     """For each of `events`, the position in `events` of its nearest ancestor among them, or `NONE`."""
-    nearest = inherit(parent, parent, events, np.arange(len(events)))
-    above = parent[events]
-    return np.where(above == NONE, NONE, nearest[above])
+    return nearest(parent, events, parent[events])
+
+
+def nearest(parent: Array, marked: Array, events: Array) -> Array:
+    """For each of `events`, the position in `marked` of itself or else of its nearest ancestor there, or `NONE`.
+
+    A parent must come before its children. An event may be `NONE`.
+    """
+    if not len(marked) or not len(events):
+        return np.full(len(events), NONE, np.int32)
+    # Only the events from the first marked one on matter. The entry before theirs answers for all earlier ones.
+    before = int(marked.min()) - 1
+    label = np.full(max(marked.max(), events.max()) - before + 1, NONE, np.int32)
+    found = np.empty(len(events), np.int32)
+    parent, events = for_kernel(parent, np.int32), for_kernel(events, np.int32)
+    _hand_down(parent, for_kernel(marked, np.int64), events, before, label, found)
+    return found
+
+
+@kernel
+def _hand_down(parent: Array, marked: Array, events: Array, before: int, label: Array, found: Array) -> None:
+    for position in range(len(marked)):
+        label[marked[position] - before] = position
+    for row in range(1, len(label)):
+        if label[row] == NONE:
+            label[row] = label[max(parent[before + row] - before, 0)]
+    for position in range(len(events)):
+        found[position] = label[max(events[position] - before, 0)]
 
 
 def ancestors(parent: Array, events: Array) -> Array:

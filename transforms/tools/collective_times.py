@@ -20,7 +20,7 @@ from podlake.transforms.normalize.pytorch.waits import held_since
 from podlake.transforms.normalize.stats import Sparse
 from podlake.transforms.normalize.xla_ops import XlaOp
 from podlake.transforms.normalize.xla_transfers import HOST_TRANSFER
-from podlake.transforms.numeric.arrays import Array, group, rank_within, to_numpy
+from podlake.transforms.numeric.arrays import Array, group, one_of, rank_within, to_numpy
 from podlake.transforms.numeric.intervals import overlap, united
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.blocked_times import blocked_in_wait, blocked_on_gpu, blocked_on_host, blocked_on_tpu
@@ -52,7 +52,7 @@ def collective_times(profile: Profile) -> dict[Table, pa.Table]:
     """A row for each collective, send and receive that ran; no table if none did."""
     timeline, xla = profile.timeline, profile.xla
     is_transfer = np.array([TRANSFER.fits(op.category) for op in xla.ops], bool)
-    chosen = np.isin(profile.activity, (Activity.COLLECTIVE, Activity.BARRIER, Activity.HOST_COLLECTIVE))
+    chosen = one_of(profile.activity, (Activity.COLLECTIVE, Activity.BARRIER, Activity.HOST_COLLECTIVE))
     chosen[xla.events[is_transfer.take(xla.op)]] = True
     events = timeline.timed(np.flatnonzero(chosen))
     rows, halves = [], Halves(xla)
@@ -82,7 +82,7 @@ def _rows(profile: Profile, halves: Halves, plane: Plane, events: Array) -> pa.T
     ordinals = timeline.stats.integers("device_ordinal") if plane.side == "host" else Sparse(events[:0], events[:0])
     ordinal = ordinals.at(events, NONE)
     busy = (Activity.HOST_OP,) if plane.side == "host" else COMPUTE
-    compute = timeline.timed(np.flatnonzero(np.isin(profile.activity[plane.events], busy)) + plane.events.start)
+    compute = timeline.timed(np.flatnonzero(one_of(profile.activity[plane.events], busy)) + plane.events.start)
     # A collective is hidden for as long as its own device computes, so both are split by device.
     device, firsts = group(ordinal)
     hidden, blocked = np.zeros(len(events), np.int64), blocked_on_tpu(start, timeline.start[dones], end)

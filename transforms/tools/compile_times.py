@@ -32,13 +32,13 @@ def compilations(profile: Profile) -> tuple[Array, Array]:
     compiles = timeline.timed(np.flatnonzero(profile.activity == Activity.COMPILE))
     if len(compiles):
         compiles = timeline.outermost(compiles)
-        call = trees.inherit(timeline.parent, timeline.parent, calls, np.arange(len(calls)))[compiles]
+        call = trees.nearest(timeline.parent, calls, compiles)
         np.maximum.at(until, call[call != NONE], timeline.end[compiles[call != NONE]])
         compiles = compiles[call == NONE]
     mode = timeline.stats.texts("tf_function_call").at(calls, 0)
     if (traced := timeline.matches(mode, tensorflow.TRACED_CALL)).any():
         runs = timeline.named(tensorflow.FUNCTION_EXECUTION)
-        call = trees.inherit(timeline.parent, timeline.parent, calls[traced], np.flatnonzero(traced))[runs]
+        call = np.append(np.flatnonzero(traced), NONE)[trees.nearest(timeline.parent, calls[traced], runs)]
         np.maximum.at(until, call[call != NONE], timeline.start[runs[call != NONE]])
     calls, until = calls[until > timeline.start[calls]], until[until > timeline.start[calls]]
     # A call can hand its compilation to another thread, and wait.

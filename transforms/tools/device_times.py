@@ -17,7 +17,7 @@ from podlake.transforms.normalize.op_costs import costs_by, has_flops
 from podlake.transforms.normalize.pytorch.shaped_ops import ShapedOps, launched_earlier
 from podlake.transforms.normalize.selections import device_work
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, joined
+from podlake.transforms.numeric.arrays import Array, joined, one_of
 from podlake.transforms.numeric.intervals import union_length
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
@@ -48,9 +48,9 @@ def device_times(profile: Profile) -> dict[Table, pa.Table]:
             continue
         span, busy = span_and_busy(timeline, timed, plane)
         activity = profile.activity[timed]
-        at_least = (timed[np.isin(activity, COMPUTE[first:])] for first in range(len(COMPUTE)))
+        at_least = (timed[one_of(activity, COMPUTE[first:])] for first in range(len(COMPUTE)))
         compute_ps, typed_ps, narrow_ps = (union_length(timeline.start[e], timeline.end[e]) for e in at_least)
-        known = timed[is_costed[timed] & np.isin(activity, COMPUTE)]
+        known = timed[is_costed[timed] & one_of(activity, COMPUTE)]
         own = slice(*np.searchsorted(costed, [plane.events.start, plane.events.stop]))
         flops = {name: costs[name][own] for name in ("flops", "flops_as_16bit")}
         rows.append(

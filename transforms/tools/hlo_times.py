@@ -33,8 +33,8 @@ def hlo_times(profile: Profile) -> dict[Table, pa.Table]:
     if not count or isinstance(xla, GraphOps):  # Those have FLOPs, but no bytes, and are only the matrix ops.
         return {}
     total, self_ps = total_and_self(timeline, xla.events)
-    framework_op = np.zeros(count, np.int64)
-    framework_op[xla.op] = profile.ops.op[xla.events]
+    total, self_ps = sum_by(xla.op, total, count), sum_by(xla.op, self_ps, count)
+    framework_op = profile.ops.op[xla.examples]
     activity = extremes(xla.op, profile.activity[xla.events].astype(np.int64), count)[0].tolist()
     op_names = profile.ops.names.take(framework_op)
     described = list(map(_describe, xla.ops, op_names.to_pylist(), activity))
@@ -55,8 +55,8 @@ def hlo_times(profile: Profile) -> dict[Table, pa.Table]:
             op_type=profile.ops.types.take(framework_op),
             occurrences=sum_by(xla.op, xla.executions, count),
             events=sum_by(xla.op, executions(timeline, xla.events), count),
-            total_ps=sum_by(xla.op, total, count),
-            self_ps=sum_by(xla.op, self_ps, count),
+            total_ps=total,
+            self_ps=self_ps,
             **by_op,
         ),
         STEP_COSTS: STEP_COSTS.from_columns(

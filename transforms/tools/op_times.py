@@ -12,7 +12,7 @@ from podlake.transforms.normalize.durations import executions, span_and_busy, to
 from podlake.transforms.normalize.event_steps import step_index
 from podlake.transforms.normalize.selections import device_work, host_ops
 from podlake.transforms.normalize.xla_transfers import is_async_half
-from podlake.transforms.numeric.arrays import Array, extremes, group, joined, sum_by, sum_known
+from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, joined, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary.activities import op_class
@@ -51,18 +51,20 @@ def _device_rows(profile: Profile) -> list[pa.Table]:
 def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
     """A row for each framework op among some events, with its times, count and costs."""
     timeline, ops, count = profile.timeline, profile.ops, len(profile.ops.names)
-    total, self_ps = total_and_self(timeline, events)
     # A part is one of an op's instructions or kernels. Events are first summed in cells of op, part and step.
     parts = profile.xla.on("cpu").at(events, NONE) if placement == "host" else timeline.name_codes(events)
-    steps, eager = step_index(profile, events), ops.is_eager[events]
+    steps = step_index(profile, events)
     cell, first = group(ops.op[events], parts, steps)
-    eager_ps = sum_by(cell[eager], self_ps[eager], len(first))
-    total, self_ps, runs = (sum_by(cell, each, len(first)) for each in (total, self_ps, executions(timeline, events)))
-    op, parts, steps = ops.op[events[first]], parts[first], steps[first]
-    used = np.unique(op)
+    parts, steps, example = parts[first], steps[first], events[first]
+    total, self_ps = total_and_self(timeline, events)
+    op, eager = ops.op[example], np.flatnonzero(ops.is_eager[events])
+    total, eager_ps = sum_by(ops.op[events], total, count), sum_by(op[cell[eager]], self_ps[eager], count)
+    self_ps, runs = sum_by(cell, self_ps, len(op)), sum_by(cell, executions(timeline, events), len(op))
     # An op can be several kernels, of which the longest says what it does.
-    rising, activity = np.argsort(self_ps, kind="stable"), np.zeros(count, np.int8)
-    activity[op[rising]] = profile.activity[events[first[rising]]]
+    longest = greatest_by(op, self_ps, count)
+    used = np.flatnonzero(longest != NONE)
+    activity = profile.activity[example[longest[used]]]
+    del cell, example
     names, types = ops.names.take(used), ops.types.take(used)
 
     # One execution of an op can be several kernels or instructions, so its most frequent one gives the count.
@@ -76,15 +78,15 @@ def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
         placement=[placement] * len(used),
         op_name=names,
         op_type=types,
-        op_class=[op_class(each) for each in activity[used].tolist()],
+        op_class=[op_class(each) for each in activity.tolist()],
         stable_name=[stable_name(op) for op in map(Op, names.to_pylist(), types.to_pylist())],
         occurrences=occurrences[used],
-        total_ps=sum_by(op, total, count)[used],
+        total_ps=total[used],
         self_ps=sum_by(op, self_ps, count)[used],
-        eager_ps=sum_by(op, eager_ps, count)[used],
+        eager_ps=eager_ps[used],
         in_steps_ps=sum_by(op[first], per_step, count)[used],
         step_squares=sum_by(op[first], per_step.astype(np.float64) ** 2, count)[used],
-        has_async_half=np.isin(used, ops.op[profile.xla.events[is_half.take(profile.xla.op)]]),
+        has_async_half=np.isin(used, ops.op[profile.xla.among(is_half).owners]),
         **{name: cost.take(used) for name, cost in _costs(profile, placement).items()},
     )
 

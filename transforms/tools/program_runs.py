@@ -117,7 +117,7 @@ def _function_names(timeline: Timeline, calls: Array) -> list[tuple[str, str | N
     if timeline.is_pytorch:
         return list(map(pytorch_scopes.program_name, timeline.strings(timeline.name_codes(calls))))
     traces = timeline.named(tensorflow.EAGER_FUNCTION_CALL)
-    around = trees.inherit(timeline.parent, timeline.parent, calls, np.arange(len(calls)))[traces]
+    around = trees.nearest(timeline.parent, calls, traces)
     traced = dict(zip(around.tolist(), timeline.strings(timeline.name_codes(traces)), strict=True))
     return [
         (jax.JITTED_CALL.part(name) or name, tensorflow.EAGER_CALL.part(traced.get(position, "")))
@@ -145,7 +145,7 @@ def _launches(timeline: Timeline, calls: Array) -> Array:
     if not len(known):
         return calls
     handing = timeline.named(jax.CPU_EXECUTE | tensorflow.FUNCTION_EXECUTION)
-    around = trees.inherit(timeline.parent, timeline.parent, known, np.arange(len(known)))[handing]
+    around = trees.nearest(timeline.parent, known, handing)
     launch = known.copy()
     launch[around[around != NONE][::-1]] = handing[around != NONE][::-1]
     found: Array = np.where(calls == NONE, NONE, launch[np.searchsorted(known, calls)])

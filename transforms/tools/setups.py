@@ -33,7 +33,7 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
     }
     restarts, fetches = iterator_restarts(timeline, profile.dispatches)[0], timeline.named(tf_data.FETCH)
     loaders = {
-        "restarted": timeline.duration[restarts].sum() > timeline.duration[fetches].sum(),
+        "restarted": timeline.duration(restarts).sum() > timeline.duration(fetches).sum(),
         "no_workers": has(pytorch.LOADER_WITHOUT_WORKERS),
         "workers": has(pytorch.LOADER_WITH_WORKERS),
         "grain_prefetch": has(grain.PREFETCH),

@@ -14,7 +14,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.pytorch.waits import held_since
 from podlake.transforms.normalize.selections import driving_events
 from podlake.transforms.normalize.steps import Spans
-from podlake.transforms.numeric.arrays import Array, expand_ranges, extremes, to_arrow
+from podlake.transforms.numeric.arrays import Array, expand_ranges, extremes, one_of, to_arrow
 from podlake.transforms.numeric.intervals import containing, share_out, united
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.compile_times import compilations
@@ -158,7 +158,7 @@ def _last_collective(profile: Profile, spans: Spans) -> pa.Array:
     timeline = profile.timeline
     rows = spans.plane.events if spans.plane else slice(0, len(timeline))
     wanted = [Activity.COLLECTIVE, Activity.BARRIER] if spans.plane else [Activity.HOST_COLLECTIVE]
-    events = timeline.timed(np.flatnonzero(np.isin(profile.activity[rows], wanted)) + rows.start)
+    events = timeline.timed(np.flatnonzero(one_of(profile.activity[rows], wanted)) + rows.start)
     span = containing(spans.start, spans.end, timeline.start[events])
     first, last = extremes(span[span != NONE], timeline.end[events[span != NONE]], len(spans.steps))
     return to_arrow(last, first <= last)

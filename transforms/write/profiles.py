@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from podlake.lake import Lake, PodlakeError, StorageError
-from podlake.lake.layout import new_id, own_file
+from podlake.lake.layout import FORMAT_VERSION, new_id, own_file
 from podlake.schemas import Table, log
 from podlake.schemas.structure import PROBLEMS
 from podlake.schemas.tools import ANALYSIS_VERSION, FAILED, write_versions
@@ -20,7 +21,10 @@ from podlake.transforms.discover.changes import Reread
 from podlake.transforms.discover.dumps import Dump, printable
 from podlake.transforms.execute import deadline
 from podlake.transforms.execute.reading import Reading, read_dump
+from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.tables import tables
+from podlake.transforms.numeric.arrays import to_arrow
+from podlake.transforms.numeric.threads import run_all
 from podlake.transforms.tools import Tool
 from podlake.transforms.tools.tool import ToolRun, run_tool
 from podlake.transforms.write import ipc
@@ -31,6 +35,7 @@ Record = dict[str, Any]  # A row of `schemas.log.PROFILES`.
 _log = logging.getLogger(__name__)
 # Nothing in the file causes these, so the file is worth another try even if it has not changed.
 _PASSING = ("unreadable", "out_of_memory")
+_MANY_EVENTS = 2**20
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Analysis:
     tools: Sequence[Tool]
     loader_patterns: Sequence[str]
     ingest_id: str
+    lake_format: int = FORMAT_VERSION
     timeout_s: int | None = field(default_factory=deadline.chosen_seconds)
 
     def write_profile(self, dump: Dump) -> Written | None:
@@ -81,13 +87,9 @@ class Analysis:
         writer = _Writer(self.lake, reading.dump.run_id)
         problems, runs, versions = list(reading.problems), [], {}
         if (profile := reading.profile) is not None:
-            for table, chunks in tables(profile).items():
-                problems += writer.attempt(table, chunks)
-            for tool in self.tools:
-                outputs, run = run_tool(tool, profile)
-                failures = [run.problem] if run.problem else []
-                for table, rows in outputs.items():
-                    failures += writer.attempt(table, [rows])
+            table_problems, outcomes = self._analyse(profile, writer)
+            problems += table_problems
+            for tool, (run, failures) in zip(self.tools, outcomes, strict=True):
                 problems += failures
                 runs.append(run)
                 versions[tool.name] = FAILED if failures else tool.version
@@ -99,14 +101,33 @@ class Analysis:
                 writer.store(name, is_own_file, [rows])
         record = _record(reading, problems) | {
             "version_id": writer.version_id,
-            "own_tables": writer.own_tables,
-            "batch_tables": list(writer.small_tables),
+            "own_tables": sorted(writer.own_tables),
+            "batch_tables": sorted(writer.small_tables),
             "batch_bytes": sum(map(len, writer.small_tables.values())),
             "loader_patterns": list(self.loader_patterns),
             "ingest_id": self.ingest_id,
             "tool_versions": write_versions(versions),
         }
         return Written(record, writer.small_tables, runs)
+
+    def _analyse(self, profile: Profile, writer: _Writer) -> tuple[list[Problem], list[tuple[ToolRun, list[Problem]]]]:
+        """Store a profile's tables and its tools', and give the problems of the first, and how each tool fared.
+
+        Of a large profile, one thread starts on its tables while another starts on the tools.
+        """
+
+        def store_tables() -> list[Problem]:
+            chunked = tables(profile, is_packed=self.lake_format > 1)
+            return [problem for table, chunks in chunked.items() for problem in writer.attempt(table, chunks)]
+
+        def run(tool: Tool) -> tuple[ToolRun, list[Problem]]:
+            outputs, ran = run_tool(tool, profile)
+            failures = [problem for table, rows in outputs.items() for problem in writer.attempt(table, [rows])]
+            return ran, [ran.problem] if ran.problem else failures
+
+        tasks: list[Callable[[], Any]] = [store_tables, *(partial(run, tool) for tool in self.tools)]
+        problems, *outcomes = run_all(tasks, is_large=len(profile.timeline) > _MANY_EVENTS)
+        return problems, outcomes
 
 
 class _Writer:
@@ -146,8 +167,9 @@ class _Writer:
 
 
 def _stamp(rows: pa.Table, column: pa.Field, value: int) -> pa.Table:
-    """The rows with a first column that holds one value throughout."""
-    return rows.add_column(0, column.name, pa.array(np.full(len(rows), value, np.int64)))
+    """The rows with a first column that holds one value throughout. It admits NULL if the next one does."""
+    stamp = pa.field(column.name, column.type, rows.field(0).nullable)
+    return rows.add_column(0, stamp, to_arrow(np.full(len(rows), value, np.int64)))
 
 
 def _record(reading: Reading, problems: list[Problem]) -> Record:

@@ -27,7 +27,7 @@ def classify_host(timeline: Timeline, activity: Array) -> None:
         outermost = around(timeline, timeline.outermost(computing))[computing]
         launches_nothing = ~trees.ancestors(timeline.parent, driver)[outermost]
         own = timeline.self_ps[computing]
-        computing = computing[launches_nothing & (own > _LONG_PS) & (own > _OWN_SHARE * timeline.duration[computing])]
+        computing = computing[launches_nothing & (own > _LONG_PS) & (own > _OWN_SHARE * timeline.duration(computing))]
         waits = timeline.named(gpu.SYNCHRONIZE)
         activity[trees.ancestors(timeline.parent, np.append(computing, waits))] = Activity.HOST_RUNTIME
         activity[computing] = Activity.HOST_OP

@@ -12,9 +12,8 @@ from podlake.schemas import Table
 from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, STEP_PERIODS, STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
-from podlake.transforms.numeric.intervals import Stretches, intersect, subtract
-from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, one_of, sum_by, to_arrow
+from podlake.transforms.numeric.intervals import Pieces, Stretches, split
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.tools.wall_times.blame import blame_rows
 from podlake.transforms.tools.wall_times.layers import (
@@ -27,9 +26,11 @@ from podlake.transforms.tools.wall_times.layers import (
     purposes,
 )
 from podlake.transforms.tools.wall_times.periods import Periods, find_periods, stepping_devices
-from podlake.transforms.tools.wall_times.stretches import Claim, stretch_rows
+from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 from podlake.transforms.vocabulary.phases import Phase
+
+_Claimed = tuple[Layer, Pieces, Array | None]
 
 
 def wall_times(profile: Profile) -> dict[Table, pa.Table]:
@@ -51,12 +52,13 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     times = np.zeros((len(thirds.start), len(Phase), 2), np.int64)
     blame, devices = None, []
     for plane, work in zip_longest(planes, works):
-        claims = list(_claims(thirds, [*work, *host]))
-        times += _divide(len(thirds.start), claims) // max(len(planes), 1)
-        pieces = [Claim(layer.phase, time, _events(layer, stretch)) for layer, _, stretch, time in claims]
-        devices.append((plane.device if plane and plane.device else "CPU", pieces, _computing(profile, plane)))
         if blame is None:  # A host's devices mostly wait for the same code, so the first speaks for all.
             blame = _blame(profile, periods, [*(layer for layer in work if layer.is_own_work), *host])
+        claims = list(_claims(thirds, [*work, *host]))
+        times += _divide(len(thirds.start), claims) // max(len(planes), 1)
+        pieces = [Claim(layer.phase, Stretches(time.start, time.end), events) for layer, time, events in claims]
+        name = plane.device if plane and plane.device else "CPU"
+        devices.append((name, cut_up(profile, periods, pieces, _computing(profile, plane))))
     times[:, Phase.OTHER, 0] += thirds.end - thirds.start - times.sum(axis=(1, 2))
     return {
         STEP_PERIODS: STEP_PERIODS.from_columns(
@@ -72,43 +74,36 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     }
 
 
-def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[tuple[Layer, Array, Array, Stretches]]:
-    """What each layer gets of the time that those before it left: the span, own stretch and time of each piece."""
-    left, span = spans, np.arange(len(spans.start))
+def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[_Claimed]:
+    """What each layer gets of the time that those before it left: pieces labelled by span, and any events to blame."""
+    left = Pieces.numbered(spans)
     for layer in layers:
-        if len(layer.time.start) and len(span):
-            pieces, of_left, of_layer = intersect(left, layer.time)
-            yield layer, span[of_left], of_layer, pieces
-            left, of_left = subtract(left, layer.time)
-            span = span[of_left]
-
-
-def _events(layer: Layer, stretch: Array) -> Array:
-    events: Array = np.full(len(stretch), NONE) if layer.events is None else layer.events[stretch]
-    return events
+        if len(layer.time.start) and len(left.start):
+            pieces, stretch, left = split(left, layer.time)
+            yield layer, pieces, None if layer.events is None else layer.events[stretch]
 
 
 def _computing(profile: Profile, plane: Plane | None) -> Array:
     """The events that compute on a device, or on a host without one."""
     if plane is None:
         return np.flatnonzero(profile.activity == Activity.HOST_OP)
-    events: Array = np.flatnonzero(np.isin(profile.activity[plane.events], COMPUTE)) + plane.events.start
+    events: Array = np.flatnonzero(one_of(profile.activity[plane.events], COMPUTE)) + plane.events.start
     return events
 
 
-def _divide(spans: int, claims: Iterable[tuple[Layer, Array, Array, Stretches]]) -> Array:
+def _divide(spans: int, claims: Iterable[_Claimed]) -> Array:
     """Picoseconds by span, by phase, and by whether the device is busy. What no layer claims is left out."""
     times = np.zeros((spans, len(Phase), 2), np.int64)
-    for layer, span, _, time in claims:
-        times[:, layer.phase, int(layer.is_on_device)] += sum_by(span, time.end - time.start, spans)
+    for layer, time, _ in claims:
+        times[:, layer.phase, int(layer.is_on_device)] += sum_by(time.label, time.end - time.start, spans)
     return times
 
 
 def _blame(profile: Profile, periods: Periods, layers: list[Layer]) -> pa.Table:
     parts = [
-        (periods.steps[span], np.full(len(span), layer.phase), layer.events[stretch], time.end - time.start)
-        for layer, span, stretch, time in _claims(Stretches(periods.cuts[:-1], periods.cuts[1:]), layers)
-        if layer.events is not None and layer.phase != Phase.LAUNCH
+        (periods.steps[time.label], np.full(len(events), layer.phase), events, time.end - time.start)
+        for layer, time, events in _claims(Stretches(periods.cuts[:-1], periods.cuts[1:]), layers)
+        if events is not None and layer.phase != Phase.LAUNCH
     ]
     return blame_rows(profile, *(joined([part[column] for part in parts]) for column in range(4)))
 

@@ -16,7 +16,7 @@ from podlake.transforms.normalize.dispatches import down_to_tpu_ops, iterator_re
 from podlake.transforms.normalize.layout import Plane
 from podlake.transforms.normalize.pytorch.waits import held_since
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array, group, joined
+from podlake.transforms.numeric.arrays import Array, group, joined, one_of
 from podlake.transforms.numeric.intervals import Stretches, overlap, subtract, united
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.compile_times import compilations
@@ -78,7 +78,7 @@ def late_time(profile: Profile, planes: list[Plane]) -> Stretches:
     if not len(barriers.start):
         return barriers
     busy = (profile.timeline.timed(np.flatnonzero(profile.activity[p.events]) + p.events.start) for p in planes)
-    idle = [subtract(barriers, _covered(profile, events))[0] for events in busy]
+    idle = [subtract(barriers, _covered(profile, events)) for events in busy]
     return united(joined([each.start for each in idle]), joined([each.end for each in idle]))
 
 
@@ -87,10 +87,10 @@ def device_layers(profile: Profile, purpose: Array, plane: Plane, late: Stretche
     work = profile.timeline.timed(np.flatnonzero(profile.activity[plane.events]) + plane.events.start)
     own = work[purpose[work] == NONE]
     activity = profile.activity[own]
-    barriers = subtract(_covered(profile, own[activity == Activity.BARRIER]), late)[0]
+    barriers = subtract(_covered(profile, own[activity == Activity.BARRIER]), late)
     yield Layer(Phase.COLLECTIVE, barriers, None, True, True)
     for phase, activities in _ON_DEVICE:
-        yield Layer(phase, _covered(profile, own[np.isin(activity, activities)]), None, True, True)
+        yield Layer(phase, _covered(profile, own[one_of(activity, activities)]), None, True, True)
     yield from _for_other_purposes(profile, purpose, work, True)
 
 

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.numeric.arrays import Array, group, joined, null_if_negative, sum_by, to_dictionary
-from podlake.transforms.numeric.intervals import Stretches, intersect
+from podlake.transforms.numeric.arrays import Array, greatest_by, group, joined, null_if_negative, sum_by, to_dictionary
+from podlake.transforms.numeric.intervals import Pieces, Stretches, split
+from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.wall_times.blame import functions_of
 from podlake.transforms.tools.wall_times.periods import Periods
@@ -23,29 +24,41 @@ _PHASE_NAMES = pa.array([each.name.lower() for each in Phase])
 
 
 class Claim(NamedTuple):
-    """Time that a phase got. `events` holds the event to blame for each piece, or `NONE`."""
+    """Time that a phase got. `events` holds the event to blame for each piece, if any is to blame."""
 
     phase: Phase
     time: Stretches
-    events: Array
+    events: Array | None
 
 
-def stretch_rows(profile: Profile, periods: Periods, devices: list[tuple[str, list[Claim], Array]]) -> pa.Table:
-    """The rows of `podlake_stretches`, from each device's name, its claims, and the events of its work."""
+class Cut(NamedTuple):
+    """A device's wall time, as a row for each stretch and phase."""
+
+    count_of_stretches: int
+    stretch: Array
+    columns: tuple[Array, ...]  # Start, end, phase, its time, the event to blame, and the longest op.
+
+
+def cut_up(profile: Profile, periods: Periods, claims: list[Claim], work: Array) -> Cut:
+    """Cut one device's time, given its claims and the events of its work."""
+    cuts = _cuts(periods, claims)
+    stretch, phase, length, event = _sums(cuts, claims)
+    op = np.where(phase == Phase.COMPUTE, _longest(profile, cuts, work)[stretch], NONE)
+    return Cut(len(cuts) - 1, stretch, (cuts[stretch], cuts[stretch + 1], phase, length, event, op))
+
+
+def stretch_rows(profile: Profile, periods: Periods, devices: list[tuple[str, Cut]]) -> pa.Table:
+    """The rows of `podlake_stretches`, from each device's name and its time."""
     parts, count = [], 0
-    for number, (_, claims, work) in enumerate(devices):
-        cuts = _cuts(periods, claims)
-        stretch, phase, length, event = _sums(cuts, claims)
-        op = np.where(phase == Phase.COMPUTE, _longest(profile, cuts, work)[stretch], NONE)
-        start, end = cuts[stretch], cuts[stretch + 1]
-        parts.append((stretch + count, np.full(len(stretch), number), start, end, phase, length, event, op))
-        count += len(cuts) - 1
+    for number, (_, cut) in enumerate(devices):
+        parts.append((cut.stretch + count, np.full(len(cut.stretch), number), *cut.columns))
+        count += cut.count_of_stretches
     stretch, device, start, end, phase, length, event, op = (joined(list(each)) for each in zip(*parts, strict=True))
     function, source_line = functions_of(profile, event, phase)
     period = np.searchsorted(periods.cuts, start, side="right") - 1
     return STRETCHES.from_columns(
         stretch_id=stretch.astype(np.int32),
-        device=to_dictionary(device, pa.array([name for name, _, _ in devices])),
+        device=to_dictionary(device, pa.array([name for name, _ in devices])),
         step_index=null_if_negative(periods.steps[period].astype(np.int32)),
         start_ps=start,
         duration_ps=end - start,
@@ -74,12 +87,12 @@ def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]
     """A row for each stretch and phase: those two, the time, and the event that has the longest piece of it."""
     count = len(cuts) - 1
     times, events = np.zeros((count, len(Phase)), np.int64), np.full((count, len(Phase)), NONE)
-    longest = np.zeros_like(times)
+    longest, whole = np.zeros_like(times), Pieces.numbered(Stretches(cuts[:-1], cuts[1:]))
     for claim in claims:
-        pieces, stretch, piece = intersect(Stretches(cuts[:-1], cuts[1:]), claim.time)
-        length = pieces.end - pieces.start
+        pieces, piece, _ = split(whole, claim.time)
+        stretch, length = pieces.label, pieces.end - pieces.start
         times[:, claim.phase] += sum_by(stretch, length, count)
-        if len(named := np.flatnonzero(claim.events[piece] != NONE)):
+        if claim.events is not None and len(named := np.flatnonzero(claim.events[piece] != NONE)):
             np.maximum.at(longest[:, claim.phase], stretch[named], length[named])
             named = named[length[named] == longest[stretch[named], claim.phase]]
             events[stretch[named], claim.phase] = claim.events[piece[named]]
@@ -90,12 +103,9 @@ def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]
 
 def _longest(profile: Profile, cuts: Array, work: Array) -> Array:
     """For each stretch, the event of `work` that starts in it and takes longest by itself, or `NONE`."""
-    place, length = np.searchsorted(cuts, profile.timeline.start[work], side="right"), profile.timeline.self_ps[work]
-    most, found = np.zeros(len(cuts) + 1, np.int64), np.full(len(cuts) + 1, NONE)
-    np.maximum.at(most, place, length)
-    is_longest = length == most[place]
-    found[place[is_longest]] = work[is_longest]
-    return found[1:-1]
+    place = last_at_most(cuts, profile.timeline.start[work]) + 1
+    longest = greatest_by(place, profile.timeline.self_ps[work], len(cuts) + 1)[1:-1]
+    return np.where(longest == NONE, NONE, work[longest]) if len(work) else longest
 
 
 def _op_names(profile: Profile, events: Array) -> pa.Array:
