@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import ctypes
 import os
 import sys
 import time
 from collections.abc import Iterator
 from itertools import groupby
 
-from podlake.cli import arguments, progress, terminal, units
+from podlake.cli import arguments, process, progress, terminal, units
 from podlake.cli.durations import duration
 from podlake.cli.terminal import counted, plain
 from podlake.lake import PodlakeError
@@ -18,7 +17,6 @@ from podlake.pipelines import Summary, ingest, submit, watch
 from podlake.pipelines.jobs import EVERY
 
 _ERRORS_LISTED = 10
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +55,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Ingest once, keep watching, or submit a Dataflow job, as the options say. Gives the exit code."""
     began = time.monotonic()
-    _reuse_memory()
+    process.reuse_memory()
     if args.every is not None and not (args.every and (args.watch or args.subscription)):
         raise PodlakeError("--every takes a time above 0, and goes with --watch or --subscription")
     with progress.shown() as shown:
         beam_args, sources = _beam_args_and_sources(args.left)
+        if args.is_whole_process and not beam_args and args.subscription is None:
+            process.skip_beams_connectors()
         options = {
             "labels": dict(args.label),
             "loader_patterns": args.loader,
@@ -92,16 +92,6 @@ def conclude(summary: Summary, lake: str | None, seconds: float, strict: bool = 
     elif summary.skipped:
         raise PodlakeError("none of the files could be read")
     return int(strict and summary.skipped > 0)
-
-
-def _reuse_memory() -> None:
-    """Make glibc keep freed memory for reuse.
-
-    Otherwise it gives each freed array back to the system, and faulting the next one in costs a tenth of an ingest.
-    """
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 2**25)
-        mallopt(_M_TRIM_THRESHOLD, 2**28)
 
 
 def _only_describes(beam_args: list[str]) -> bool:

@@ -6,8 +6,6 @@ A command is a module of this package with `add_arguments(parser)` and `run(args
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 import importlib
 import os
 import shutil
@@ -16,7 +14,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from podlake.cli import failures
+from podlake.cli import failures, process
 
 TROUBLE = 2
 
@@ -77,13 +75,6 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _start_quickly() -> None:
-    """Tune the process for a short life, which saves about a fifth of a short command."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses BLAS, whose threads spin as they start.
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
-    atexit.register(gc.freeze)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and give its exit code. What is no bug is printed as one line."""
     is_whole_process = argv is None
@@ -91,8 +82,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with failures.interruptible():
             if is_whole_process:
                 failures.suit_the_locale()
-                _start_quickly()
-            return _explained(sys.argv[1:] if argv is None else list(argv))
+                process.start_quickly()
+            return _explained(sys.argv[1:] if argv is None else list(argv), is_whole_process)
     except KeyboardInterrupt:
         failures.drop_output()
         print("\n" * sys.stderr.isatty() + "podlake: interrupted", file=sys.stderr, flush=True)
@@ -101,11 +92,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
 
 
-def _explained(arguments: list[str]) -> int:
+def _explained(arguments: list[str], is_whole_process: bool) -> int:
     """Run a command and give its exit code, or print its failure as one line."""
     try:
         try:
-            return _run(arguments)
+            return _run(arguments, is_whole_process)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
@@ -122,10 +113,10 @@ def _explained(arguments: list[str]) -> int:
         return TROUBLE
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: list[str], is_whole_process: bool) -> int:
     """Parse the arguments, run their command, and give its exit code."""
     parser = _parser(arguments[0] if arguments else None)
-    args, left = parser.parse_known_args(arguments)
+    args, left = parser.parse_known_args(arguments, argparse.Namespace(is_whole_process=is_whole_process))
     if args.version:
         print("podlake", importlib.import_module("importlib.metadata").version("podlake"))
         return 0

@@ -57,7 +57,7 @@ class EventColumns:
             "step": to_arrow(np.append(steps.numbers, 0).take(step), step != NONE),
             "step_index": null_if_negative(step),
             "parent_id": null_if_negative(timeline.parent[rows]),
-            "depth": to_arrow(timeline.depth[rows]),
+            "depth": to_arrow(timeline.depth[rows].astype(np.int32)),
             "occurrences": timeline.occurrences.column(rows),
             "derived": to_arrow(derived.take(line)),
             "line_id": to_arrow(line),

@@ -9,6 +9,7 @@ import numpy as np
 
 from podlake.transforms.normalize.cpu_queue import queued_runs
 from podlake.transforms.normalize.pytorch.links import pytorch_links
+from podlake.transforms.normalize.stats import Sparse
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined, to_numpy
@@ -50,16 +51,16 @@ class Links:
             if len(causes.events) and len(effects.events):
                 cause, effect = match(causes, effects, timeline.start)
                 self._cause[effect[::-1]] = cause[::-1]
-                found.append((cause, effect, np.full(len(cause), KINDS.index(kind), np.int32)))
+                found.append(_narrow(cause, effect, kind))
         if timeline.is_pytorch:
             launches = self._cause[timeline.on("stream")]
             for kind, cause, effect, is_followed in pytorch_links(timeline, np.unique(launches[launches != NONE])):
                 if is_followed:
                     self._cause[effect] = cause
-                found.append((cause, effect, np.full(len(cause), KINDS.index(kind), np.int32)))
+                found.append(_narrow(cause, effect, kind))
         self.causes, self.effects, self.kinds = (joined([part[i] for part in found]) for i in range(3))
 
-        self.scope_end, self._scope = _scopes(timeline)
+        self.task_ends, self._scope = _scopes(timeline)
         # Executors and XLA's instructions run on whichever thread is free, so what encloses them is not their cause.
         executors = np.append(timeline.named(tensorflow.EXECUTOR), self.effects[self.kinds == KINDS.index("xla_run")])
         if len(executors := executors[self._cause[executors] != NONE]):
@@ -69,24 +70,29 @@ class Links:
     def of_kind(self, kind: str) -> tuple[Array, Array]:
         """The causes and the effects of one kind of link."""
         own = self.kinds == KINDS.index(kind)
-        return self.causes[own], self.effects[own]
+        return self.causes[own].astype(np.int64), self.effects[own].astype(np.int64)
 
     def spread(self, events: Array, labels: Array | int) -> Array:
         """Label some events, and give every other the label of what caused it, or else of what encloses it."""
         return trees.inherit(self._cause, self._scope, events, labels)
 
 
-def _scopes(timeline: Timeline) -> tuple[Array, Array]:
-    """Ends and parents as if each task of a thread pool, recorded as two instants, were one event."""
+def _narrow(causes: Array, effects: Array, kind: str) -> tuple[Array, Array, Array]:
+    """The columns of some links, in the least memory."""
+    return causes.astype(np.int32), effects.astype(np.int32), np.full(len(causes), KINDS.index(kind), np.int8)
+
+
+def _scopes(timeline: Timeline) -> tuple[Sparse, Array]:
+    """The ends of a thread pool's tasks, each recorded as two instants, and the parents if each were one event."""
     brackets = timeline.named(tensorflow.TASK_BRACKET)
     if not len(brackets):
-        return timeline.end, timeline.parent
+        return Sparse(brackets, brackets), timeline.parent
     opens = timeline.host_kinds(tensorflow.TASK_START)[timeline.kind[brackets]]
     closer = trees.close_brackets(opens, timeline.line_of(brackets))
     closed = closer != NONE
-    end = timeline.end.copy()
-    end[brackets[closed]] = timeline.end[brackets[closer[closed]]]
-    return end, trees.enclosing(end, timeline.apart, timeline.line_ends)
+    tasks, end = Sparse(brackets[closed], timeline.end[brackets[closer[closed]]]), timeline.end.copy()
+    end[tasks.owners] = tasks.values
+    return tasks, trees.enclosing(end, timeline.apart, timeline.line_ends)
 
 
 def _rules(timeline: Timeline) -> Iterator[tuple[str, Ends, Ends]]:

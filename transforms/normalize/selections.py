@@ -6,9 +6,9 @@ import numpy as np
 
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.dispatches import function_calls
-from podlake.transforms.normalize.layout import Plane
+from podlake.transforms.normalize.layout import Plane, Role
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, joined, rows_of
+from podlake.transforms.numeric.arrays import Array, rows_of
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import tpu
 from podlake.transforms.vocabulary.activities import Activity
@@ -16,18 +16,26 @@ from podlake.transforms.vocabulary.activities import Activity
 
 def device_work(timeline: Timeline, plane: Plane) -> Array:
     """A GPU's kernels and copies, or a TPU core's ops."""
-    return timeline.on("stream" if plane.side == "gpu" else "ops", [plane])
+    return timeline.on(_work_role(plane), [plane])
+
+
+def _work_role(plane: Plane) -> Role:
+    return "stream" if plane.side == "gpu" else "ops"
 
 
 def device_ops(profile: Profile) -> Array:
     """The work of all devices. A SparseCore's lies within the TensorCore op that offloaded it, and is left out."""
     planes = (device.plane for device in profile.devices if not device.plane.is_sparse_core)
-    return joined([device_work(profile.timeline, plane) for plane in planes])
+    events = rows_of(line.events for plane in planes for line in plane.lines if line.role == _work_role(plane))
+    return profile.xla.events if np.array_equal(events, profile.xla.events) else events  # That spares a copy.
 
 
 def host_ops(profile: Profile) -> Array:
     """The events on host threads that are ops."""
-    return joined([np.flatnonzero(profile.ops.op[rows] != NONE) + rows.start for rows in profile.timeline.threads])
+    is_op = np.zeros(len(profile.timeline), bool)
+    for rows in profile.timeline.threads:
+        np.not_equal(profile.ops.op[rows], NONE, out=is_op[rows])
+    return np.flatnonzero(is_op)
 
 
 def driving_events(profile: Profile) -> Array:

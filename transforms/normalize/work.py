@@ -24,6 +24,8 @@ class Work(NamedTuple):
 def work_by(profile: Profile, events: Array, groups: Array, count: int) -> Work:
     """The work of some ascending events, which `groups` puts into `count` groups."""
     xla = profile.costed
+    if not xla.ops:
+        return Work(np.zeros(len(events), bool), *[np.broadcast_to(np.nan, count)] * 2)
     of_xla = Sparse(events, groups).at(xla.events, NONE)
     first, costs = costs_by(xla, profile.devices, of_xla)
     group = of_xla[first]

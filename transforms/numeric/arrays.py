@@ -123,6 +123,8 @@ def _refine_dense(groups: Array, key: Array, slots: Array, first: Array, least: 
 
 def sum_by(groups: Array, values: Array, count: int) -> Array:
     """The sum of each group's values. It is exact for integers, which `np.bincount` is not."""
+    if values.strides == (0,) and len(values):  # One value throughout, on which `np.add.at` is slow.
+        return np.bincount(groups, minlength=count) * values[:1]
     sums = np.zeros(count, values.dtype)
     np.add.at(sums, groups, values)
     return sums
@@ -186,6 +188,8 @@ def merge_ranges(ranges: Iterable[slice]) -> list[slice]:
 def sum_known(groups: Array, values: Array, count: int) -> pa.Array:
     """The sum of each group's values, NaN left out; NULL for a group that has no other."""
     known = ~np.isnan(values)
+    if not known.any():
+        return pa.nulls(count, pa.float64())
     if not known.all():
         groups, values = groups[known], values[known]
     return to_arrow(np.bincount(groups, values, count).astype(np.float64), np.bincount(groups, minlength=count) > 0)

@@ -32,9 +32,12 @@ def _compile(function: _Function, **options: bool) -> _Function:
     """A function wrapped by Numba, with its machine code cached on disk if that can be written."""
     compiled = functools.partial(numba.njit, function, nogil=True, _nrt=False, error_model="numpy", **options)
     try:
-        return cast(_Function, compiled(cache=True))
+        cached = compiled(cache=True)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
         return cast(_Function, compiled())
+    # Before loading machine code, Numba would import all of its compiler, which kernels this plain do not need.
+    cached._cache.load_overload = cached._cache._load_overload
+    return cast(_Function, cached)
 
 
 @functools.cache

@@ -55,7 +55,7 @@ def depth_and_self(start: Array, end: Array, apart: Array, parent: Array) -> tup
     """
     depth, self_ps = np.zeros(len(start), np.int32), end - start
     _measure(start, end, apart, parent, depth, self_ps, np.empty(len(start), np.int64))
-    return depth, self_ps
+    return depth.astype(np.min_scalar_type(-depth.max(initial=0) - 1)), self_ps
 
 
 @kernel

@@ -37,7 +37,7 @@ def device_times(profile: Profile) -> dict[Table, pa.Table]:
     # Costs are grouped by line too, so that each group lies within one device.
     ops = profile.costed
     on_line = np.diff(np.searchsorted(ops.events, timeline.line_ends), prepend=0)
-    first, costs = costs_by(ops, profile.devices, np.repeat(np.arange(len(on_line)), on_line))
+    first, costs = costs_by(ops, profile.devices, np.repeat(np.arange(len(on_line), dtype=np.int32), on_line))
     if isinstance(ops, ShapedOps) and not ops.is_mostly_costed:
         costs = {name: np.full_like(each, np.nan) for name, each in costs.items()}
     costed, is_costed = ops.events[first], np.zeros(len(timeline), bool)

@@ -34,7 +34,9 @@ def idle_times(profile: Profile) -> dict[Table, pa.Table]:
 
     def idle_in(events: Array, busy: Array) -> Array:
         start, end = (np.clip(time[events], since, until) for time in (timeline.start, timeline.end))
-        intervals = np.append(timeline.start[busy], timeline.start[compiling]), np.append(timeline.end[busy], compiled)
+        busy = np.append(busy, compiling) if len(compiling) else busy
+        intervals = timeline.start[busy], timeline.end[busy]
+        intervals[1][len(busy) - len(compiling) :] = compiled
         idle: Array = end - start - overlap((start, end), intervals)
         return idle
 

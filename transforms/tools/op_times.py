@@ -10,9 +10,9 @@ from podlake.schemas.times import OP_TIMES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.durations import executions, span_and_busy, total_and_self
 from podlake.transforms.normalize.event_steps import step_index
-from podlake.transforms.normalize.selections import device_work, host_ops
+from podlake.transforms.normalize.selections import device_ops, device_work, host_ops
 from podlake.transforms.normalize.xla_transfers import is_async_half
-from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, joined, sum_by, sum_known
+from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary.activities import op_class
@@ -39,9 +39,8 @@ def _host_rows(profile: Profile) -> list[pa.Table]:
 def _device_rows(profile: Profile) -> list[pa.Table]:
     """The devices' ops and their idle time, as two tables; none if they did no work."""
     timeline = profile.timeline
-    # A SparseCore's work lies within the TensorCore op that offloaded it, and would count twice.
     planes = [device.plane for device in profile.devices if not device.plane.is_sparse_core]
-    if not len(events := joined([device_work(timeline, plane) for plane in planes])):
+    if not len(events := device_ops(profile)):
         return []
     times = (span_and_busy(timeline, device_work(timeline, plane), plane) for plane in planes)
     idle = sum(span - busy for span, busy in times)

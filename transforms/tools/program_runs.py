@@ -72,7 +72,7 @@ def _recorded(profile: Profile) -> _Runs | None:
     ops = np.zeros(len(events), np.int64)
     for core in cores:
         own = (core.events.start <= events) & (events < core.events.stop)
-        starts = np.sort(timeline.start[timeline.timed(timeline.on("ops", [core]))])
+        starts = np.sort(timeline.start[timeline.timed(timeline.on("ops", [core]))], kind="stable")
         ops[own] = np.searchsorted(starts, end[own]) - np.searchsorted(starts, start[own])
     return _Runs(events, start, end, launch, ops, name, names)
 

@@ -14,8 +14,9 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.pytorch.waits import held_since
 from podlake.transforms.normalize.selections import driving_events
 from podlake.transforms.normalize.steps import Spans
-from podlake.transforms.numeric.arrays import Array, expand_ranges, extremes, one_of, to_arrow
+from podlake.transforms.numeric.arrays import Array, as_range, expand_ranges, extremes, one_of, to_arrow
 from podlake.transforms.numeric.intervals import containing, share_out, united
+from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.compile_times import compilations
 from podlake.transforms.tools.tool import built_in
@@ -70,7 +71,12 @@ def step_times(profile: Profile) -> dict[Table, pa.Table]:
 
 
 def _work(profile: Profile, events: Array) -> _Work:
-    start, end = profile.timeline.start[events], profile.links.scope_end[events]
+    """The work of some ascending events."""
+    start, end, tasks = profile.timeline.start[events], profile.timeline.end[events], profile.links.task_ends
+    if len(tasks.owners) and len(events):
+        place = last_at_most(events, tasks.owners)
+        is_among = events[place] == tasks.owners
+        end[place[is_among]] = tasks.values[is_among]
     return _Work(start, end, profile.activity[events], profile.steps.of_event[events])
 
 
@@ -86,7 +92,9 @@ def _host_work(profile: Profile) -> _Work:
         waits = np.union1d(tree.events[: tree.main], timeline.named(tf_data.GET_NEXT | tensorflow.INFEED_OP))
         counts[waits] |= activity[waits] == Activity.HOST_INPUT
     counts &= (activity != Activity.NOTHING) & (activity < FIRST_ON_DEVICE) & ~timeline.is_aggregate
-    counts &= profile.links.scope_end > timeline.start
+    lasts, tasks = timeline.end > timeline.start, profile.links.task_ends
+    lasts[tasks.owners] = tasks.values > timeline.start[tasks.owners]
+    counts &= lasts
     counts[steps.markers] = False
     work = _work(profile, events := np.flatnonzero(counts))
     is_call = work.activity == Activity.HOST_COLLECTIVE
@@ -116,7 +124,7 @@ def _gaps(spans: Spans, *works: _Work) -> Array:
         return np.zeros((len(spans.steps), len(Activity)), np.int64)
     gaps = Spans(spans.plane, spans.steps, np.append(spans.start[0], spans.end[:-1]), spans.start)
     ends = np.append(spans.end, 0)
-    parts = (work.where(work.end > ends[np.searchsorted(spans.start, work.start, "right") - 1]) for work in works)
+    parts = (work.where(work.end > ends[last_at_most(spans.start, work.start)]) for work in works)
     outside = functools.reduce(_Work.plus, parts)
     return _share(gaps, outside._replace(step=np.full(len(outside.step), NONE, np.int32)), spans.steps.max() + 1)
 
@@ -128,17 +136,18 @@ def _share(spans: Spans, work: _Work, steps: int) -> Array:
     span = position.take(work.step)
 
     if spans.is_sequential and len(loose := np.flatnonzero(work.step == NONE)):
-        first = np.searchsorted(spans.end, work.start[loose], side="right")
-        count = np.searchsorted(spans.start, work.end[loose]) - first
-        span[loose] = np.where(count > 0, first, NONE)
+        rows = as_range(loose)
+        first = last_at_most(spans.end, work.start[rows]) + 1
+        count = last_at_most(spans.start, work.end[rows] - 1) + 1 - first
+        span[rows] = np.where(count > 0, first, NONE)
         # Work that crosses steps is repeated in each. United first, it gives a step few copies.
         crossing = _united(work.where(loose[count > 1]))
         first = np.searchsorted(spans.end, crossing.start, side="right")
         count = np.searchsorted(spans.start, crossing.end) - first
         stretch, crossed = expand_ranges(first, count)
-        work, span = work.plus(crossing.where(stretch)), np.append(span, crossed)
+        work, span = work.plus(crossing.where(stretch)), np.append(span, crossed.astype(np.int32))
 
-    order = np.argsort(work.start, kind="stable")
+    order = np.argsort(work.start, kind="stable") if (work.start[1:] < work.start[:-1]).any() else slice(None)
     intervals = (work.start[order], work.end[order])
     return share_out((spans.start, spans.end), intervals, span[order], work.activity[order], len(Activity))
 

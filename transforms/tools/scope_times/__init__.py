@@ -14,7 +14,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.durations import total_and_self
 from podlake.transforms.normalize.event_steps import step_index
 from podlake.transforms.normalize.selections import device_ops, host_ops
-from podlake.transforms.normalize.work import work_by
+from podlake.transforms.normalize.work import Work, work_by
 from podlake.transforms.numeric.arrays import Array, extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.scope_times.places import Clues, Place, places
@@ -25,6 +25,8 @@ from podlake.transforms.vocabulary import gpu, scopes, tensorflow, tf_data
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import MATRIX_TYPE, op_class
 from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE, Op
+
+_CLASSES = ("compute", "collective")
 
 
 def scope_times(profile: Profile) -> dict[Table, pa.Table]:
@@ -38,14 +40,9 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     numbers: dict[Place, int] = {}
     row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)])
 
-    # Events are first summed in cells of clue and step.
-    self_ps, steps = total_and_self(profile.timeline, events)[1], _steps(profile, events)
-    cell, first = group(clue, steps)
-    work = work_by(profile, events, cell, len(first))
-    costed_ps = sum_by(cell, self_ps * work.is_known, len(first))
-    self_ps, clue, steps = sum_by(cell, self_ps, len(first)), clue[first], steps[first]
+    clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue)
     row, count, in_steps = row_of_clue[clue], len(numbers), steps != NONE
-    classes = np.array([each.op_class for each in clues])[clue]
+    computes, exchanges = (np.array([each.op_class == name for each in clues])[clue] for name in _CLASSES)
     step, first = group(row, steps)
     per_step = sum_by(step, self_ps * in_steps, len(first))
     scope, pass_name, line = zip(*numbers, strict=True)
@@ -58,9 +55,9 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
             self_ps=sum_by(row, self_ps, count),
             in_steps_ps=sum_by(row[first], per_step, count),
             step_squares=sum_by(row[first], per_step.astype(np.float64) ** 2, count),
-            collective_ps=sum_by(row, self_ps * in_steps * (classes == "collective"), count),
-            compute_ps=sum_by(row, self_ps * (classes == "compute"), count),
-            costed_ps=sum_by(row, costed_ps * (classes == "compute"), count),
+            collective_ps=sum_by(row, self_ps * in_steps * exchanges, count),
+            compute_ps=sum_by(row, self_ps * computes, count),
+            costed_ps=sum_by(row, costed_ps * computes, count),
             flops=sum_known(row, work.flops, count),
             flops_as_16bit=sum_known(row, work.flops_as_16bit, count),
             in_steps_flops=sum_known(row, work.flops * in_steps, count),
@@ -68,10 +65,23 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     }
 
 
+def _cells(profile: Profile, events: Array, clue: Array) -> tuple[Array, Array, Array, Array, Work]:
+    """Sum events in cells of clue and step: each cell's clue, step, self time, time with known costs, and work."""
+    steps = _steps(profile, events)
+    cell, first = group(clue, steps)
+    clue, steps, count = clue[first], steps[first], len(first)
+    work = work_by(profile, events, cell, count)
+    self_ps = total_and_self(profile.timeline, events)[1]
+    own = sum_by(cell, self_ps, count)
+    self_ps *= work.is_known
+    return clue, steps, own, sum_by(cell, self_ps, count), work
+
+
 def _steps(profile: Profile, events: Array) -> Array:
     """Each op's step. One between two steps counts for the earlier, as it does in wall time."""
-    step, start = step_index(profile, events), profile.timeline.start[events]
+    step = step_index(profile, events)
     if (is_loose := step == NONE).any() and not is_loose.all():
+        start = profile.timeline.start[events]
         began, last = extremes(step[~is_loose], start[~is_loose], step.max() + 1)
         order = np.argsort(began)
         earlier = np.searchsorted(began[order], start[is_loose]) - 1
@@ -102,7 +112,7 @@ def _clues(profile: Profile, events: Array, placement: str) -> tuple[Array, list
         [classes[row] for row in compiled],
     )
     found, of_name = dict(zip(compiled, of_xla, strict=True)), cache(_graph_clues)
-    return clue, [found.get(row) or of_name(named[row], classes[row]) for row in range(len(first))]
+    return clue.astype(np.int32), [found.get(row) or of_name(named[row], classes[row]) for row in range(len(first))]
 
 
 def _graph_clues(op: Op, op_class: str) -> Clues:

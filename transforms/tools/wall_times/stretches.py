@@ -12,6 +12,7 @@ from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric.arrays import Array, greatest_by, group, joined, null_if_negative, sum_by, to_dictionary
 from podlake.transforms.numeric.intervals import Pieces, Stretches, split
+from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.wall_times.blame import functions_of
@@ -73,14 +74,27 @@ def _cuts(periods: Periods, claims: list[Claim]) -> Array:
     """The edges of the stretches. Long pieces stand alone, and short ones share a stretch."""
     first, last = int(periods.cuts[0]), int(periods.cuts[-1])
     grain = max((last - first) // min(_PER_PERIOD * len(periods.steps), _PER_RECORDING), 1)
-    start, end = (joined([claim.time[side] for claim in claims]) for side in (0, 1))
-    order = np.argsort(start, kind="stable")
-    start, end = start[order], end[order]
-    is_long = end - start >= grain // 2
-    opens = np.diff((start - first) // grain, prepend=-1) != 0
-    after_pause = start - np.append(first, end)[:-1] >= grain // 2
-    before_pause = np.append(start, last)[1:] - end >= grain // 2
-    return np.unique(np.concatenate([periods.cuts, start[is_long | opens | after_pause], end[is_long | before_pause]]))
+    # No two pieces overlap, so their starts and their ends sort alike.
+    start, end = (np.concatenate([periods.cuts[:0], *(claim.time[side] for claim in claims)]) for side in (0, 1))
+    start.sort(kind="stable")
+    end.sort(kind="stable")
+    opens, closes = np.empty(len(start), bool), np.empty(len(start), bool)
+    _mark_edges(start, end, first, last, grain, opens, closes)
+    return np.unique(np.concatenate([periods.cuts, start[opens], end[closes]]))
+
+
+@kernel
+def _mark_edges(start: Array, end: Array, first: int, last: int, grain: int, opens: Array, closes: Array) -> None:
+    """Mark the pieces that open a stretch and those that close one: for their length, a pause, or a new grain."""
+    half, next_grain = grain // 2, first
+    for piece in range(len(start)):
+        before = end[piece - 1] if piece else first
+        after = start[piece + 1] if piece + 1 < len(start) else last
+        is_long, is_new = end[piece] - start[piece] >= half, start[piece] >= next_grain
+        opens[piece] = is_long or is_new or start[piece] - before >= half
+        closes[piece] = is_long or after - end[piece] >= half
+        if is_new:
+            next_grain = start[piece] + grain - (start[piece] - first) % grain
 
 
 def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]:

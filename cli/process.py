@@ -1,0 +1,45 @@
+"""Tunes a process that does nothing but one command. A program that calls podlake keeps its own settings."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# Beam imports these as it loads, and does without any that is not installed. They take half of its time.
+UNUSED_BY_A_LOCAL_JOB = (
+    "apache_beam.io.aws.s3filesystem",
+    "apache_beam.io.azure.blobstoragefilesystem",
+    "apache_beam.io.gcp.bigquery",
+    "apache_beam.io.gcp.gcsfilesystem",
+    "apache_beam.io.hadoopfilesystem",
+    "apitools",
+    "google.cloud.dataflow",
+)
+
+
+def start_quickly() -> None:
+    """Tune the process for a short life, which saves about a fifth of a short command."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses BLAS, whose threads spin as they start.
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    atexit.register(gc.freeze)
+
+
+def skip_beams_connectors() -> None:
+    """Keep Beam from loading its clients of cloud services. podlake reads GCS through a layer of its own."""
+    for name in UNUSED_BY_A_LOCAL_JOB:
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+
+
+def reuse_memory() -> None:
+    """Make glibc keep some freed memory for reuse, in one pool for all threads.
+
+    Otherwise it gives each freed array back to the system, and faulting the next one in costs a tenth of an ingest.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, int(os.environ.get("MM", 2**25)))
+        mallopt(_M_TRIM_THRESHOLD, int(os.environ.get("TT", 2**28)))
+        mallopt(_M_ARENA_MAX, int(os.environ.get("AM", 1)))
