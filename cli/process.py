@@ -24,6 +24,8 @@ UNUSED_BY_A_LOCAL_JOB = (
 def start_quickly() -> None:
     """Tune the process for a short life, which saves about a fifth of a short command."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses BLAS, whose threads spin as they start.
+    # Arrow's own allocator keeps tens of megabytes for each thread, which NumPy cannot use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)
 
@@ -40,6 +42,6 @@ def reuse_memory() -> None:
     Otherwise it gives each freed array back to the system, and faulting the next one in costs a tenth of an ingest.
     """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, int(os.environ.get("MM", 2**25)))
-        mallopt(_M_TRIM_THRESHOLD, int(os.environ.get("TT", 2**28)))
+        mallopt(_M_MMAP_THRESHOLD, int(os.environ.get("MM", 2**23)))
+        mallopt(_M_TRIM_THRESHOLD, int(os.environ.get("TT", 2**25)))
         mallopt(_M_ARENA_MAX, int(os.environ.get("AM", 1)))

@@ -35,9 +35,9 @@ def total_and_self(timeline: Timeline, events: Array) -> tuple[Array, Array]:
     if sum(own.stop - own.start for own in lines) == len(events):
         total, self_ps = np.empty(len(events), np.int64), np.empty(len(events), np.int64)
     else:
-        total = timeline.end[events]
+        outer, total = trees.nearest_above(timeline.parent, events), timeline.end[events]
         total -= timeline.start[events]
-        self_ps = _less_nested(total, trees.nearest_above(timeline.parent, events))
+        self_ps = _less_nested(total, outer)
     for own in lines:
         rows = as_range(events[own])
         start, ticks = (by_device_clock(timeline, name, events[own]) for name in (OFFSET_STAT, DURATION_STAT))

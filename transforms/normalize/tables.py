@@ -27,7 +27,7 @@ from podlake.transforms.numeric.arrays import (
     to_numpy,
 )
 
-CHUNK_ROWS = 2**18
+CHUNK_ROWS = 2**17
 CHUNK_BYTES = 2**28  # Of text, since an Arrow string column ends at 2 GiB.
 
 

@@ -55,20 +55,20 @@ def covered(spans: tuple[Array, Array], intervals: tuple[Array, Array], span: Ar
 
 def overlap(spans: tuple[Array, Array], intervals: tuple[Array, Array]) -> Array:
     """How much of each span any of the intervals covers."""
-    if not len(intervals[0]):
-        return np.zeros(len(spans[0]), np.int64)
-    start, reach = united(*intervals)
-    gaps = np.zeros_like(start)
-    np.cumsum(start[1:] - reach[:-1], out=gaps[1:])
-
-    def until(instants: Array) -> Array:
-        """The time that the intervals cover before each instant."""
-        last = np.maximum(last_at_most(start, instants), 0)
-        length: Array = np.clip(instants, start[0], reach[last]) - start[0] - gaps[last]
-        return length
-
-    difference: Array = until(spans[1]) - until(spans[0])
+    time = united(*intervals)
+    difference: Array = covered_before(time, spans[1]) - covered_before(time, spans[0])
     return difference
+
+
+def covered_before(time: Stretches, instants: Array) -> Array:
+    """How much of some stretches lies before each instant."""
+    if not len(time.start):
+        return np.zeros(len(instants), np.int64)
+    lengths = time.end - time.start
+    last = np.maximum(last_at_most(time.start, instants), 0)
+    beyond = time.end[last] - np.clip(instants, time.start[last], time.end[last])
+    before: Array = np.cumsum(lengths, out=lengths)[last] - beyond
+    return before
 
 
 def share_out(

@@ -55,6 +55,7 @@ def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
     steps = step_index(profile, events)
     cell, first = group(ops.op[events], parts, steps)
     parts, steps, example = parts[first], steps[first], events[first]
+    del first
     total, self_ps = total_and_self(timeline, events)
     op, eager = ops.op[example], np.flatnonzero(ops.is_eager[events])
     total, eager_ps = sum_by(ops.op[events], total, count), sum_by(op[cell[eager]], self_ps[eager], count)
@@ -69,6 +70,7 @@ def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
     # One execution of an op can be several kernels or instructions, so its most frequent one gives the count.
     part, first = group(op, parts)
     occurrences = extremes(op[first], sum_by(part, runs, len(first)), count)[1]
+    del part, parts, runs
 
     is_half = np.array([each.core != "gpu" and is_async_half(each) for each in profile.xla.ops], bool)
     step, first = group(op, steps)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric.arrays import Array, greatest_by, group, joined, null_if_negative, sum_by, to_dictionary
-from podlake.transforms.numeric.intervals import Pieces, Stretches, split
+from podlake.transforms.numeric.intervals import Pieces, Stretches, covered_before, split
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
@@ -103,10 +103,13 @@ def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]
     times, events = np.zeros((count, len(Phase)), np.int64), np.full((count, len(Phase)), NONE)
     longest, whole = np.zeros_like(times), Pieces.numbered(Stretches(cuts[:-1], cuts[1:]))
     for claim in claims:
+        if claim.events is None:
+            times[:, claim.phase] += np.diff(covered_before(claim.time, cuts))
+            continue
         pieces, piece, _ = split(whole, claim.time)
         stretch, length = pieces.label, pieces.end - pieces.start
         times[:, claim.phase] += sum_by(stretch, length, count)
-        if claim.events is not None and len(named := np.flatnonzero(claim.events[piece] != NONE)):
+        if len(named := np.flatnonzero(claim.events[piece] != NONE)):
             np.maximum.at(longest[:, claim.phase], stretch[named], length[named])
             named = named[length[named] == longest[stretch[named], claim.phase]]
             events[stretch[named], claim.phase] = claim.events[piece[named]]
