@@ -42,6 +42,6 @@ def reuse_memory() -> None:
     Otherwise it gives each freed array back to the system, and faulting the next one in costs a tenth of an ingest.
     """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, int(os.environ.get("MM", 2**23)))
-        mallopt(_M_TRIM_THRESHOLD, int(os.environ.get("TT", 2**25)))
-        mallopt(_M_ARENA_MAX, int(os.environ.get("AM", 1)))
+        mallopt(_M_MMAP_THRESHOLD, 2**23)
+        mallopt(_M_TRIM_THRESHOLD, 2**25)
+        mallopt(_M_ARENA_MAX, 1)

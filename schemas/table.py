@@ -57,11 +57,23 @@ class Table:
 
     def from_columns(self, **columns: Any) -> pa.Table:
         """Order and cast the columns as declared. Text may stay dictionary-encoded."""
-        if columns.keys() != set(self.schema.names):
-            raise ValueError(f"{self.name}: wrong columns: {sorted(columns.keys() ^ set(self.schema.names))}")
-        arrays = [_conform(columns[declared.name], declared.type) for declared in self.columns]
-        fields = (pa.field(c.name, array.type, c.nullable) for c, array in zip(self.columns, arrays, strict=True))
-        return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+        if columns.keys() != self._types.keys():
+            raise ValueError(f"{self.name}: wrong columns: {sorted(columns.keys() ^ self._types.keys())}")
+        arrays, schema = [_conform(columns[name], kind) for name, kind in self._types.items()], self.schema
+        for place, array in enumerate(arrays):
+            if isinstance(array.type, pa.DictionaryType):
+                schema = schema.set(place, schema.field(place).with_type(array.type))
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+    def exactly(self, rows: pa.Table) -> pa.Table:
+        """Some rows with the declared order and types of columns, and no dictionaries."""
+        if rows.schema.equals(self.schema) and all(declared.nullable for declared in self.columns):
+            return rows
+        return self.from_columns(**dict(zip(rows.column_names, rows.columns, strict=True))).cast(self.schema)
+
+    @cached_property
+    def _types(self) -> dict[str, pa.DataType]:
+        return {declared.name: declared.type for declared in self.columns}
 
 
 def _conform(values: Any, kind: pa.DataType) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -53,9 +54,17 @@ def write_parquet(
     summed.finish()
 
 
+def as_parquet(name: str, first: pa.Table, rest: Iterable[pa.Table]) -> bytes:
+    """The content of the file that `write_parquet` would write."""
+    write_parquet(content := io.BytesIO(), name, first, rest)
+    return content.getvalue()
+
+
 def _hardly_repeats(column: pa.ChunkedArray) -> bool:
     """Whether a sample from the middle of a column is nearly all distinct values."""
-    return len(column.slice(len(column) // 2, _SAMPLE_ROWS).unique()) > 0.9 * _SAMPLE_ROWS
+    return (
+        len(column) > _SAMPLE_ROWS and len(column.slice(len(column) // 2, _SAMPLE_ROWS).unique()) > 0.9 * _SAMPLE_ROWS
+    )
 
 
 def read_parquet(name: str, content: bytes) -> tuple[pa.Table, Mapping[bytes, bytes]]:

@@ -32,10 +32,11 @@ class Content:
     """
 
     def __init__(self, source: bytes | BinaryIO) -> None:
-        self._plain = source if isinstance(source, bytes) else None
         self._file = io.BytesIO(source) if isinstance(source, bytes) else source
         magic = self._file.read(4)
         self.codec = next((name for start, name in _CODECS.items() if magic.startswith(start)), None)
+        self._plain = source if isinstance(source, bytes) and self.codec is None else None
+        self.is_held = self._plain is not None  # Then `digest` reads no file, and can run beside a decoder.
         self.is_cut = False
         self._digest: str | None = None
 
@@ -48,7 +49,7 @@ class Content:
 
     def digest(self) -> str:
         """The SHA-256 of all the bytes, in hexadecimal. It costs no pass of its own if there has been a whole one."""
-        if self.codec is None and self._plain is not None:
+        if self._plain is not None:
             return self._digest or hashlib.sha256(self._plain).hexdigest()
         for _ in () if self._digest else self:
             pass
@@ -75,7 +76,7 @@ class Content:
 
     def whole(self) -> memoryview:
         """All the bytes. A large content is measured before it is held, so that refusing one costs little memory."""
-        if self.codec is None and self._plain is not None:
+        if self._plain is not None:
             return memoryview(self._plain)
         held, size = bytearray(), 0
         for piece in self:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import pickle
@@ -128,4 +129,5 @@ def _serve(pipe: Connection) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Reading makes few cycles, and each full collection walks all that Numba has imported.
     _serve(Connection(int(sys.argv[1])))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, cast
+from functools import partial
+from typing import Any, BinaryIO, cast
 
 from podlake.lake.errors import DeniedError, PodlakeError
 from podlake.lake.ranges import RangeFile
@@ -19,6 +20,7 @@ from podlake.transforms.discover.dumps import Dump, printable
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.profile import profile_of
 from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.numeric.threads import run_all
 
 _STREAMED_BYTES = 2**26
 _HASH_DIGITS = 32
@@ -86,6 +88,8 @@ def _decode(file: File) -> tuple[Space, str]:
             content = Content(cast(BinaryIO, ranges))
         else:
             content = Content(storage.read(file.uri, file.generation))
-        return decode_content(content), content.digest()[:_HASH_DIGITS]
+        tasks: list[Callable[[], Any]] = [partial(decode_content, content), content.digest]
+        space, digest = run_all(tasks, is_large=content.is_held and file.size > _STREAMED_BYTES)
+        return space, digest[:_HASH_DIGITS]
     except DeniedError as error:
         raise RejectedError("unreadable", "reading the file is not permitted; grant access to it") from error

@@ -13,6 +13,7 @@ from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.device_clock import Times, split_off
 from podlake.transforms.normalize.layout import Plane, Role, Side, read_planes
+from podlake.transforms.normalize.name_lists import NameList
 from podlake.transforms.normalize.stats import Sparse, Stats
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, extremes, merge_ranges, rows_of, to_arrow, to_numpy
@@ -155,7 +156,7 @@ class Timeline:
         if names not in self._host_masks:
             kinds, which, texts = self._host_kinds
             self._host_masks[names] = mask = np.zeros(len(self.kinds), bool)
-            mask[kinds] = to_numpy(pc.match_substring_regex(texts, names)).take(which)
+            mask[kinds] = texts.fitting(names).take(which)
         return self._host_masks[names].copy()
 
     def in_category(self, categories: Names) -> Array:
@@ -187,12 +188,12 @@ class Timeline:
             self.texts = pa.concat_arrays([self.texts, spelt.dictionary])
 
     @cached_property
-    def _host_kinds(self) -> tuple[Array, Array, pa.Array]:
+    def _host_kinds(self) -> tuple[Array, Array, NameList]:
         """The kinds of the host's planes, each one's position among their distinct names, and those."""
         is_host = np.array([plane.side == "host" for plane in self.planes], bool)
         kinds = np.flatnonzero(is_host[to_numpy(self.kinds["plane"])])
         codes, which = np.unique(self._kind_names[kinds], return_inverse=True)
-        return kinds, which, self.texts.take(codes)
+        return kinds, which, NameList(self.texts.take(codes))
 
     @cached_property
     def threads(self) -> list[slice]:

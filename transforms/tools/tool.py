@@ -61,7 +61,7 @@ def run_tool(tool: Tool, profile: Profile) -> tuple[dict[Table, pa.Table], ToolR
 def _checked(tool: Tool, table: Table, rows: pa.Table) -> pa.Table:
     if table not in tool.tables:
         check_tools([Tool(tool.name, (table,), tool.compute)])
-    return table.from_columns(**dict(zip(rows.column_names, rows.columns, strict=True))).cast(table.schema)
+    return table.exactly(rows)
 
 
 def check_tools(tools: Iterable[Tool]) -> None:

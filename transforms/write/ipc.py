@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import pyarrow as pa
 
+_OPTIONS = pa.ipc.IpcWriteOptions(use_threads=False)
+
 
 def pack(rows: pa.Table) -> bytes:
     """A table as an Arrow IPC stream."""
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, rows.schema) as stream:
+    with pa.ipc.new_stream(sink, rows.schema, options=_OPTIONS) as stream:
         stream.write_table(rows)
     packed: bytes = sink.getvalue().to_pybytes()
     return packed
