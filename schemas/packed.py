@@ -12,7 +12,7 @@ OFFSET_STAT, DURATION_STAT = "device_offset_ps", "device_duration_ps"
 _NESTED = column("nested_ps", INT64, "`duration_ps` less `self_ps`.")
 _IN_TICKS = {
     "start_ps": (
-        column("tick_ps", INT64, "The unit of the next two: 1,000 where the clock counts nanoseconds, or else 1."),
+        column("tick_ps", INT64, "The unit of a tick: 1,000 where the clock counts nanoseconds, or else 1."),
         column("start_ticks", INT64, "`start_ps` in ticks."),
     ),
     "duration_ps": (column("duration_ticks", INT64, "`duration_ps` in ticks."),),
@@ -25,7 +25,7 @@ _WITH_DEVICE_CLOCK = {
         column(
             "is_clock_signed",
             BOOL,
-            f"Where this is not NULL, the stats `{OFFSET_STAT}` and `{DURATION_STAT}` are the next two columns and "
+            f"Where this is not NULL, the stats `{OFFSET_STAT}` and `{DURATION_STAT}` are the two shifts and "
             "no rows of `event_stats`. It says whether they are an `int_value` or a `uint_value`.",
         ),
         column("offset_shift_ps", INT64, f"The stat `{OFFSET_STAT}` less `start_ps`."),

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from podlake.lake import Lake
-from podlake.schemas import TABLES, Table, log, replays
+from podlake.schemas import TABLES, Table, log, packed, replays
 from podlake.schemas.table import description
 from podlake.schemas.times import OP_TIMES
 from podlake.sql import connect
@@ -70,12 +70,17 @@ def reference() -> str:
 
     lines += ["## Parquet files", "", "[The lake](lake.md) says where these lie and which of their rows are live.", ""]
     lines += ["| Table | A file for each | Columns |", "|---|---|---|"]
-    differing = [table for table in TABLES if table.name in packaged_views()]
+    differing, added = [table for table in TABLES if table.name in packaged_views()], {}
     for table in TABLES:
         keys = "`version_id`" if table.per_profile else "`batch_id`, `version_id`, `run_id`"
         rest = "those below" if table in differing else f"those of [its view](#{table.name})"
+        stored = packed.TABLES.get(table.name, table)
+        added |= {column.name: column for column in stored.columns if column.name not in table.schema.names}
+        if gone := [name for name in table.schema.names if name not in stored.schema.names]:
+            rest += f"; in format 2, [others](#format-2) stand for {', '.join(f'`{name}`' for name in gone)}"
         lines.append(f"| `{table.name}` | {'profile' if table.per_profile else 'batch'} | {keys} and {rest} |")
-    lines.append("")
+    lines += ["", "### Format 2", "", "[The lake](lake.md#the-two-formats) says how the views' columns follow.", ""]
+    lines += _columns((column.name, str(column.type), description(column)) for column in added.values())
     for folder_name, tables in (("data", [*differing, *replays.TABLES]), ("log", [*log.TABLES, replays.REPLAYS])):
         for table in tables:
             lines += _table(folder_name, table)

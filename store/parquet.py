@@ -62,9 +62,8 @@ def as_parquet(name: str, first: pa.Table, rest: Iterable[pa.Table]) -> bytes:
 
 def _hardly_repeats(column: pa.ChunkedArray) -> bool:
     """Whether a sample from the middle of a column is nearly all distinct values."""
-    return (
-        len(column) > _SAMPLE_ROWS and len(column.slice(len(column) // 2, _SAMPLE_ROWS).unique()) > 0.9 * _SAMPLE_ROWS
-    )
+    sample = column.slice(len(column) // 2, _SAMPLE_ROWS)
+    return len(sample) == _SAMPLE_ROWS and len(sample.unique()) > 0.9 * _SAMPLE_ROWS
 
 
 def read_parquet(name: str, content: bytes) -> tuple[pa.Table, Mapping[bytes, bytes]]:

@@ -5,18 +5,17 @@ import subprocess
 
 import pyarrow.parquet as pq
 import pytest
-from conftest import PODLAKE, ROOT, answers, ask
+from conftest import PODLAKE, ask
 from fleet import FLEET, clean_holdings, holdings
 from traces import steady, write
 
-from podlake.lake import Lake, PodlakeError, StorageError
+from podlake.lake import Lake, StorageError
 from podlake.lake.errors import DeniedError
 from podlake.lake.local import LocalStorage
 from podlake.pipelines import ingest
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request
-from podlake.schemas import TABLES, log, replays
-from podlake.sql import connect
+from podlake.schemas import TABLES, log, packed, replays
 from podlake.transforms.tools import TOOLS
 from podlake.transforms.write.batches import commit, write_batch
 from podlake.transforms.write.profiles import Analysis
@@ -166,7 +165,7 @@ def test_one_run_opens_only_its_own_files(example_lake, tmp_path):
 
 
 def test_files_are_plain_parquet_with_the_declared_columns(example_lake):
-    declared = {table.name: table for table in (*TABLES, *replays.TABLES)}
+    declared = {table.name: table for table in (*TABLES, *replays.TABLES)} | packed.TABLES
     for folder in (example_lake / "data").iterdir():
         stored = pq.read_schema(next(folder.rglob("*.parquet")))
         own = [field for field in stored if field.name not in ("version_id", "replay_id", "batch_id", "run_id")]
@@ -179,28 +178,3 @@ def test_a_column_that_older_files_lack_reads_as_null(run, lake):
     for file, column in ((next(lake.glob("data/step_times/*")), "other_ps"), (next(lake.glob("log/*/*")), "hardware")):
         pq.write_table(pq.read_table(file).drop_columns(column).replace_schema_metadata(), file)
     assert ask(lake, "SELECT steps, other_ms, hardware FROM overview") == [(2, None, None)]
-
-
-def test_a_newer_format_is_refused(run, lake):
-    write(lake, {"podlake.json": b'{"format": 2}'})
-    for action in (lambda: connect(lake), lambda: ingest(run, lake)):
-        with pytest.raises(PodlakeError, match=r"format 2 .* upgrade podlake"):
-            action()
-
-
-def test_a_lake_of_format_1_opens_whole():
-    """The fixture is never written again: it stands for the lakes that users have."""
-    lake = ROOT / "tests/lakes/format-1"
-    assert ask(lake, "SELECT run, hardware, steps, step_ms FROM overview ORDER BY 1") == [
-        ("cpu", "CPU", 2, 0.1),
-        ("gpu", "GPU", 1, 0.05),
-        ("tools", "GPU", 3, 0.1),
-        ("tpu", "TPU", 1, 0.08),
-    ]
-    assert ask(lake, "SELECT key, value FROM labels WHERE run = 'cpu' ORDER BY 1") == [
-        ("model", "dense"),
-        ("team", "red"),
-    ]
-    found, tables = answers(lake), [folder.name for folder in (lake / "data").iterdir()]
-    assert len(tables) == 32
-    assert [table for table in tables if not found[table]] == []

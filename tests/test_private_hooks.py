@@ -2,6 +2,8 @@
 
 import importlib
 import pickle
+import subprocess
+import sys
 import tomllib
 from importlib import metadata
 
@@ -9,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 from apache_beam.internal.cloudpickle import cloudpickle
-from conftest import ROOT
+from conftest import EXAMPLES, ROOT
 from packaging.requirements import Requirement
 from packaging.version import Version
 
@@ -51,3 +53,14 @@ def test_a_kernel_runs_without_numbas_allocator_and_announces_its_compilation(mo
     assert (jit.kernel(first)(np.array([7])), announced) == (7, [True])
     with pytest.raises((numba.NumbaError, RuntimeError), match=r"zeros|NRT"):
         jit.kernel(allocating)(np.array([7]))
+
+
+def test_a_local_ingest_loads_neither_beams_cloud_clients_nor_numbas_compiler(example_lake, tmp_path):
+    """The fixture has compiled the kernels."""
+    script = "import sys, podlake.cli.main as m; assert not m.main(); print(*filter(sys.modules.get, sys.modules))"
+    command = [sys.executable, "-c", script, "ingest", EXAMPLES / "jax-recompile", "--lake", tmp_path]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = set(ended.stdout.split())
+    assert {"apache_beam", "numba"} <= loaded
+    assert loaded & {"google.cloud.storage", "google.api_core", "numba.np.linalg"} == set()
+    assert len(ended.stderr.splitlines()) == 1

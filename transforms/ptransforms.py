@@ -15,7 +15,7 @@ import apache_beam as beam
 import pyarrow as pa
 
 from podlake.lake import Lake
-from podlake.lake.layout import FORMAT_VERSION, new_id
+from podlake.lake.layout import new_id
 from podlake.lake.storage import Location, absolute_all
 from podlake.schemas.structure import PROBLEMS
 from podlake.transforms.discover.changes import IngestedProfiles, checked_patterns
@@ -149,10 +149,7 @@ class WriteLake(beam.PTransform):  # type: ignore[misc]
         check_tools(tools)
         check_table_names(tools, Lake.at(lake))
         patterns = checked_patterns(loader_patterns)
-        # A lake keeps its format, so that whatever reads it now can go on doing so.
-        target = Lake.at(lake)
-        stated = target.format() or FORMAT_VERSION
-        self._analysis = Analysis(target, tuple(tools), patterns, ingest_id or f"{new_id():016x}", stated)
+        self._analysis = Analysis(Lake.at(lake), tuple(tools), patterns, ingest_id or f"{new_id():016x}")
         self._commit_every, self._isolate, self._threaded = commit_every, isolate, threaded
 
     def expand(self, dumps: Any) -> Any:

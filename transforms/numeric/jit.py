@@ -36,7 +36,8 @@ def _compile(function: _Function, **options: bool) -> _Function:
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
         return cast(_Function, compiled())
     # Before loading machine code, Numba would import all of its compiler, which kernels this plain do not need.
-    cached._cache.load_overload = cached._cache._load_overload
+    if load := getattr(getattr(cached, "_cache", None), "_load_overload", None):
+        cached._cache.load_overload = load
     return cast(_Function, cached)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from podlake.lake import Lake, StorageError
@@ -51,7 +51,6 @@ class Analysis:
     tools: Sequence[Tool]
     loader_patterns: Sequence[str]
     ingest_id: str
-    lake_format: int = FORMAT_VERSION
     timeout_s: int | None = field(default_factory=deadline.chosen_seconds)
 
     def write_profile(self, dump: Dump) -> Written | None:
@@ -115,8 +114,9 @@ class Analysis:
         Of a large profile, one thread starts on its tables while another starts on the tools.
         """
 
+        chunked = tables(profile, is_packed=_format_of(self.lake, self.ingest_id) > 1)
+
         def store_tables() -> list[Problem]:
-            chunked = tables(profile, is_packed=self.lake_format > 1)
             return [problem for table, chunks in chunked.items() for problem in writer.attempt(table, chunks)]
 
         def run(tool: Tool) -> tuple[ToolRun, list[Problem]]:
@@ -127,6 +127,12 @@ class Analysis:
         tasks: list[Callable[[], Any]] = [store_tables, *(partial(run, tool) for tool in self.tools)]
         problems, *outcomes = run_all(tasks, is_large=len(profile.timeline) > _MANY_EVENTS)
         return problems, outcomes
+
+
+@lru_cache(16)
+def _format_of(lake: Lake, ingest_id: str) -> int:
+    """The format to write in, looked up once for each job. A lake keeps its own, so that its readers can go on."""
+    return lake.format() or FORMAT_VERSION
 
 
 def _record(reading: Reading, problems: list[Problem]) -> Record:
