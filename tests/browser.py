@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+FLAGS += ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating a GPU costs more than the tests themselves.
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from make_pod import main as simulate
+from reports import page, site, site_lake, window  # noqa: F401
 from traces import gpu_job, write
 
 from podlake.pipelines import ingest

@@ -3,9 +3,7 @@
 
 import { fill, h } from "podlake/elements";
 
-/** @import { Child, Row } from "podlake/types" */
-
-/** @typedef {Record<string, string | number | null | undefined>} State A key without a value is left out. */
+/** @import { Child, Row, State } from "podlake/types" */
 
 const WRITE_EVERY_MS = 120; // Browsers ignore a page that writes its address more often.
 const DARK = matchMedia("(prefers-color-scheme: dark)");
@@ -145,6 +143,19 @@ function readAddress() {
 addEventListener("popstate", readAddress); // A link within the page fires this too.
 addEventListener("click", finishWrite, { capture: true });
 DARK.addEventListener("change", refresh);
+
+/**
+ * Makes a link to an address, or one that changes some keys of the present view and keeps the rest.
+ * @param {string | State} target
+ * @param {string} text
+ * @param {string} [title]
+ */
+export function link(target, text, title = "") {
+  if (typeof target === "string") return h("a", { href: target, title }, text);
+  const made = h("a", { href: addressWith(target), title }, text);
+  made.onclick = made.onauxclick = made.oncontextmenu = () => void (made.href = addressWith(target));
+  return made;
+}
 
 /**
  * Makes a link to the summary of a row's host.

@@ -2,12 +2,12 @@
 
 /* global echarts */
 
-import { asked, go, watch } from "podlake/address";
+import { asked, go, link, watch } from "podlake/address";
 import { h, onResize, swatch } from "podlake/elements";
 import { heading, readable, shortener } from "podlake/format";
 
 /** @import { AxisOption, Chart, ChartOption, Point } from "podlake/echarts" */
-/** @import { Row } from "podlake/types" */
+/** @import { Row, State } from "podlake/types" */
 
 /**
  * Reads a colour from the style sheet. Call it while drawing, since the colour scheme can change.
@@ -167,7 +167,7 @@ export const legend = (items) =>
 /**
  * Draws horizontal bars, the first on top. They are elements, so their labels wrap on a narrow screen.
  * @param {string} label
- * @param {{ label: string, value: number, text: string, color?: string, href?: string }[]} items
+ * @param {{ label: string, value: number, text: string, color?: string, href?: string | State }[]} items
  * @param {number} [length] Where labels are cut.
  */
 export function bars(label, items, length = 30) {
@@ -183,7 +183,7 @@ export function bars(label, items, length = 30) {
       h(
         "li",
         item.href
-          ? h("a", { href: item.href, title: item.label }, short(item.label))
+          ? link(item.href, short(item.label), item.label)
           : h("span", { title: item.label }, short(item.label)),
         h("span.bar", { style: { width: `${(100 * item.value) / longest || 0}%`, background: item.color } }),
         h("span.note", item.text),

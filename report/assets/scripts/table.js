@@ -1,6 +1,6 @@
 // A table that sorts, filters, grows on request, opens a row and downloads as CSV. All of that is in the address.
 
-import { asked, go, refill, watch } from "podlake/address";
+import { asked, go, link, refill, watch } from "podlake/address";
 import { checkbox, searchBox } from "podlake/controls";
 import { downloadCsv } from "podlake/csv";
 import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
@@ -75,8 +75,8 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
     "Download CSV",
   );
   const box = h(".table", filter && searchBox("Filter", FILTER), scroll, h("footer", status, more, wide, save));
-  let width = 0;
-  onResize(box, () => width !== (width = box.clientWidth) && requestAnimationFrame(fit));
+  // The ruler has the table's width but no height, which fitting would change.
+  onResize(box.appendChild(h(".ruler")), fit);
   return watch(box, [FILTER, SORT, ROWS, OPEN, WIDE], () => {
     const found = current();
     refill(body, found.slice(0, limit()).map(lines));
@@ -158,12 +158,12 @@ function header({ key, label, about, isNumber, fixed }, sortKey) {
  * @param {Prepared} column
  * @param {(text: string) => string} [short]
  */
-function content(row, { key, draw, link, wrap }, short = (text) => text) {
+function content(row, { key, draw, link: targetOf, wrap }, short = (text) => text) {
   if (draw) return draw(row);
-  const [text, href] = [readable(key, row[key]), link?.(row)];
+  const [text, target] = [readable(key, row[key]), targetOf?.(row)];
   if (wrap) return prose(text);
   const title = short(text) === text ? "" : text;
-  return href ? h("a", { href, title }, short(text)) : h("span", { title }, short(text));
+  return target ? link(target, short(text), title) : h("span", { title }, short(text));
 }
 
 /**

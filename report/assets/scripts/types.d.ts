@@ -1,5 +1,8 @@
 // The types that the modules share.
 
+/** Some keys of the address. One without a value is left out. */
+export type State = Record<string, string | number | null | undefined>;
+
 /** One row of a view, by column. `docs/reference.md` describes the columns. */
 export type Row = Record<string, any>;
 
@@ -37,7 +40,7 @@ export interface Column {
   about?: string;
   draw?: (row: Row) => Child;
   /** Where its text leads. */
-  link?: (row: Row) => string | undefined;
+  link?: (row: Row) => string | State | undefined;
   /** Whether it stays however narrow the screen is. */
   isKey?: boolean;
   /** Whether it shows only in an opened row. */

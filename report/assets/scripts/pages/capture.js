@@ -87,6 +87,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
       }),
     };
     hostMenu.hidden = hosts.length < 2 || Boolean(tab.ignoresHost) || isUnused(tab);
+    body.ariaBusy = "true";
     let content;
     try {
       content = isUnused(tab) ? card(tab.label, {}, empty(tab.why(overview))) : await tab.draw(page);
@@ -96,6 +97,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     }
     if (turn !== draws) return;
     refill(body, content);
+    body.ariaBusy = "false";
     body.dataset.shows = `${tab.id} ${host ?? ""}`.trim();
     refresh(); // The address may have changed while a host's rows were loading.
   }

@@ -1,6 +1,6 @@
 // The pod viewer's answer: which hosts hold the others up, who waits for whom, and what is transfer.
 
-import { address, addressWith } from "podlake/address";
+import { address } from "podlake/address";
 import { bars, color, OPS_CHARTED } from "podlake/charts";
 import { card, columns, h, note } from "podlake/elements";
 import { byName, counted, digits, ms, percent } from "podlake/format";
@@ -111,13 +111,7 @@ function awaitedBars(pairs, hosts) {
   /** @param {[string, Row[]]} awaited */
   const item = ([label, rows]) => {
     const value = sum(rows, "waiting_ms_per_step") / hosts;
-    return {
-      label,
-      value,
-      text: ms(value),
-      color: color("pink"),
-      href: hosts > 1 ? addressWith({ host: label }) : undefined,
-    };
+    return { label, value, text: ms(value), color: color("pink"), href: hosts > 1 ? { host: label } : undefined };
   };
   const all = [...Map.groupBy(pairs, (row) => row.awaited_host)].map(item).sort((a, b) => b.value - a.value);
   const cut = all.length > OPS_CHARTED && `; the first ${OPS_CHARTED} of ${counted(all.length, "host")}`;

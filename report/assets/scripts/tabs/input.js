@@ -1,6 +1,5 @@
 // The input pipeline analyzer.
 
-import { addressWith } from "podlake/address";
 import { bars, color } from "podlake/charts";
 import { card, empty, h, note, prose, tiles } from "podlake/elements";
 import { digits, ms, NO_STEPS, percent, readable } from "podlake/format";
@@ -136,7 +135,7 @@ function hostsCard(hosts) {
       table(
         waiting,
         [
-          { key: "host", link: ({ host }) => addressWith({ host }) },
+          { key: "host", link: ({ host }) => ({ host }) },
           share("input_fraction", "Waiting for input"),
           { key: "input_bound", label: "Input-bound" },
           "steady_period_ms",

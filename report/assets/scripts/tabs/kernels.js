@@ -1,6 +1,5 @@
 // GPU kernels.
 
-import { addressWith } from "podlake/address";
 import { bars, color, legend, OPS_CHARTED } from "podlake/charts";
 import { card, empty } from "podlake/elements";
 import { counted, percent, readable } from "podlake/format";
@@ -33,7 +32,7 @@ async function drawTab(page) {
   const shown = kernels.slice(0, OPS_CHARTED);
   const top = shown.map((row) => ({
     label: row.kernel_name,
-    href: addressWith({ "kernel_stats.filter": row.kernel_name }),
+    href: { "kernel_stats.filter": row.kernel_name },
     value: row.total_us,
     color: color(TENSOR_CORES.get(row.uses_tensor_cores)?.[1] ?? "grey"),
     text: `${readable("total_us", row.total_us)} · ${percent(row.time_fraction)}`,

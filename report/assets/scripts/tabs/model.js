@@ -144,7 +144,7 @@ function layerTable(rows, key, passes) {
   return table(
     rows,
     [
-      { key: "scope", label: "Layer", length: 52, link: (row) => addressWith({ [SCOPE]: row.scope }) },
+      { key: "scope", label: "Layer", length: 52, link: (row) => ({ [SCOPE]: row.scope }) },
       kept(key, isWhole ? "Time" : sentence(passes[0])),
       { ...share("shown_fraction", "Share"), about: "Its share of the whole model's time in the chosen passes." },
       ...byPass,

@@ -200,7 +200,11 @@ export function viewer(scene, name, describe) {
   /** @type {(text: string, label: string, onclick: () => void) => HTMLElement} */
   const button = (text, label, onclick) => h("button.tool", { onclick, title: label, aria: { label } }, text);
   const steps = [button("‹", "Previous match", () => nextMatch(-1)), button("›", "Next match", () => nextMatch(1))];
-  const zooms = [button("+", "Zoom in", () => zoom(0.5)), button("−", "Zoom out", () => zoom(2))];
+  const zooms = [
+    button("+", "Zoom in", () => zoom(0.5)),
+    button("−", "Zoom out", () => zoom(2)),
+    button("Reset", "Reset the zoom", reset),
+  ];
   watch(found, [FIND], () => {
     const text = asked(FIND);
     matches = text ? search(scene, text) : undefined;
@@ -216,6 +220,9 @@ export function viewer(scene, name, describe) {
     draw();
   });
   const all = lines.some(({ folds }) => folds) && checkbox("All rows", ALL_ROWS);
-  const tools = h(".tools", box, steps, found, h("span.spacer"), all, zooms, button("Reset", "Reset the zoom", reset));
+  const tools = h(".tools", box, steps, found, h("span.spacer"), all, zooms);
+  watch(tools, [SPAN], () => {
+    for (const outwards of zooms.slice(1)) outwards.ariaDisabled = String(span()[1] - span()[0] === scene.length);
+  });
   return [tools, stage, details];
 }
