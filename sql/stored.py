@@ -28,6 +28,7 @@ IDENTITY = {
     "profile_id": "Identifies one host's profile. Join on it together with an id that is local to it.",
 }
 
+_SCHEMA = "MAP(VARCHAR, STRUCT(name VARCHAR, type VARCHAR, default_value VARCHAR))"
 _TYPES = {
     pa.bool_(): "BOOLEAN",
     pa.int32(): "INTEGER",
@@ -118,8 +119,9 @@ def file_rows(columns: Iterable[pa.Field], paths: list[str], error: str | None, 
         nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in types.items())
         return f"(SELECT {nulls} WHERE false)"
     # With the schema given, a column that an older file lacks reads as NULL, and no file opens early.
-    fields = (f"{literal(n)}: {{name: {literal(n)}, type: '{t}', default_value: NULL}}" for n, t in types.items())
-    shape = f"schema = MAP {{{', '.join(fields)}}}" if is_declared else "union_by_name = true"
+    # DuckDB binds one text with a cast sooner than a struct for each column.
+    fields = ", ".join(f'{name}={{name: {name}, type: "{kind}", default_value: NULL}}' for name, kind in types.items())
+    shape = f"schema = '{{{fields}}}'::{_SCHEMA}" if is_declared else "union_by_name = true"
     return f"read_parquet([{', '.join(map(literal, paths))}], {shape}, hive_partitioning = false)"
 
 
