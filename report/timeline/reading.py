@@ -26,10 +26,10 @@ _STARTS = "SELECT events_before + event_id, start_ps // 1000, is_host FROM trace
 _EVENTS = """
 SELECT
     events_before + event_id AS event, window_id << 32 | line_id AS line, window_id << 32 | kind_id AS kind,
-    end_ps // 1000 AS end_ns, step, op_name AS op, hlo_category AS category, flops, bytes_accessed,
-    source_line AS source
+    end_ps // 1000 AS end_ns, {arguments}
 FROM trace_events WHERE is_kept AND is_host = $is_host AND event_id BETWEEN $first AND $last"""
-_ARGUMENTS = ("step", "op", "category", "flops", "bytes_accessed", "source")
+_HOST_ARGUMENTS = "step, op_name AS op"
+_DEVICE_ARGUMENTS = f"{_HOST_ARGUMENTS}, hlo_category AS category, flops, bytes_accessed, source_line AS source"
 _KINDS = "SELECT window_id << 32 | kind_id AS kind, name, long_name FROM trace_kinds"
 _LINES = "SELECT window_id << 32 | line_id AS line, track_id FROM trace_tracks"
 _LINKS = """
@@ -74,9 +74,10 @@ class SliceReader:
             if not (is_own := (start_ns[near] >= 0) & (is_host[near] == side)).any():
                 continue
             ids, rows = {"first": first, "last": near.stop - 1}, np.where(is_own, np.cumsum(is_own) - 1, -1)
-            events = _by_event(_fetch(database, _EVENTS, {**ids, "is_host": side}))
+            sql = _EVENTS.format(arguments=_HOST_ARGUMENTS if side else _DEVICE_ARGUMENTS)
+            events = _by_event(_fetch(database, sql, {**ids, "is_host": side}))
             names, long_names = _looked_up(events["kind"], kinds)
-            columns = {"long_name": long_names, **{name: events[name] for name in _ARGUMENTS}}
+            columns = {"long_name": long_names, **{name: events[name] for name in events.column_names[4:]}}
             columns = {name: values for name, values in columns.items() if values.null_count < len(values)}
             stats = _by_event(_fetch(database, query("stats"), ids))
             arguments = [
