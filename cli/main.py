@@ -39,7 +39,7 @@ _EXAMPLES = {
     "diff": ["before after --fail-above 5"],
     "whatif": ["my-job --fix-host worker1", "my-job --without input --faster attention=2"],
     "report": ["--out report-site --diff before after"],
-    "trace": ["my-job --steps 10-12 --out my-job.json.gz"],
+    "trace": ["my-job --steps 10-12 --out my-job.pftrace"],
     "export": ["--out fleet.duckdb", "--out tables --view fleet --view bottlenecks"],
     "capture": ["worker0:9999 worker1:9999 --to logs/my-job --duration-ms 5000"],
     "compact": ["--keep-events 30d"],

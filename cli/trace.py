@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 
+from podlake.cli.process import reuse_memory
 from podlake.cli.queries import explained
 from podlake.cli.terminal import counted, plain
 from podlake.report.trace import write_trace
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the trace, and print what it holds and how its hosts were aligned."""
+    reuse_memory()
     with explained(args.lake):
         trace = write_trace(
             args.lake,
