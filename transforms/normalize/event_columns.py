@@ -95,7 +95,7 @@ class EventColumns:
 
     def tpu(self, rows: slice) -> Columns:
         """The columns of `tpu_events`: the common ones, the framework op, and what the event's kind states."""
-        kind = self._timeline.kind[rows]
+        kind = self._timeline.kind[rows].astype(np.intp)
         texts, numbers = self._tpu_kinds
         return {
             **self.other(rows, in_ticks=False),
@@ -143,16 +143,16 @@ class EventColumns:
 
     def _op_columns(self, rows: slice) -> Columns:
         """The columns `op_name` and `op_type`."""
+        op = self._profile.ops.op[rows].astype(np.intp)
+        return {name: to_dictionary(codes.take(op), texts) for name, (codes, texts) in self._op_texts.items()}
+
+    @cached_property
+    def _op_texts(self) -> dict[str, tuple[Array, pa.Array]]:
+        """For those two columns, each op's position among the distinct texts, and those."""
         ops = self._profile.ops
-        types = ops.types.dictionary_encode()
+        encoded = {"op_name": ops.names.dictionary_encode(), "op_type": ops.types.dictionary_encode()}
         # `NONE` is -1, so an event without an op takes the entry that is appended.
-        type_codes = np.append(to_numpy(types.indices), NONE).take(ops.op[rows])
-        names = ops.names.dictionary_encode()
-        name_codes = np.append(to_numpy(names.indices), NONE).take(ops.op[rows])
-        return {
-            "op_name": to_dictionary(name_codes, names.dictionary),
-            "op_type": to_dictionary(type_codes, types.dictionary),
-        }
+        return {name: (np.append(to_numpy(each.indices), NONE), each.dictionary) for name, each in encoded.items()}
 
     @cached_property
     def _device_names(self) -> pa.Array:

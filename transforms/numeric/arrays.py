@@ -41,7 +41,7 @@ def null_if_negative(values: Array) -> pa.Array:
 def to_dictionary(codes: Array, texts: pa.Array) -> pa.Array:
     """`texts[codes]`, NULL for -1, as a dictionary of only the texts in use: Parquet stores it whole."""
     # The spare last entry, here and in `renumbered`, is the one that a code of -1 picks.
-    used = np.zeros(len(texts) + 1, bool)
+    codes, used = codes.astype(np.intp, copy=False), np.zeros(len(texts) + 1, bool)
     used[codes] = True
     used = used[:-1]
     if texts.null_count:

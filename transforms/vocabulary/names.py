@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Self, TypeVar
 
 _Meaning = TypeVar("_Meaning")
@@ -28,12 +29,16 @@ class Names(str):
 
     def fits(self, name: str | None) -> bool:
         """Whether a name is of this class. A missing name is not."""
-        return name is not None and re.search(self, name) is not None
+        return name is not None and self._compiled.search(name) is not None
 
     def part(self, name: str, group: int | str = 1) -> str | None:
         """What a group of the pattern matches in a name, or None."""
-        found = re.search(self, name)
+        found = self._compiled.search(name)
         return found[group] if found else None
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self)
 
 
 def exactly(*names: str) -> Names:
