@@ -8,7 +8,7 @@ import gc
 import os
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Beam imports these as it loads, and does without any that is not installed. They take half of its time.
 UNUSED_BY_A_LOCAL_JOB = (
     "apache_beam.io.aws.s3filesystem",
@@ -26,6 +26,7 @@ def start_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses BLAS, whose threads spin as they start.
     # Arrow's own allocator keeps tens of megabytes for each thread, which NumPy cannot use.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # On a virtual machine they cost more to clear than they save.
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)
 
@@ -37,11 +38,10 @@ def skip_beams_connectors() -> None:
 
 
 def reuse_memory() -> None:
-    """Make glibc keep some freed memory for reuse, in one pool for all threads.
+    """Make glibc keep some freed memory for reuse.
 
     Otherwise it gives each freed array back to the system, and faulting the next one in costs a tenth of an ingest.
     """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 2**23)
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
         mallopt(_M_TRIM_THRESHOLD, 2**25)
-        mallopt(_M_ARENA_MAX, 1)
