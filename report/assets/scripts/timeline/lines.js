@@ -30,7 +30,20 @@ export function telling({ sections, length }) {
     track === "Steps" && kept > FEWEST_ROWS
       ? Infinity
       : slices.reduce((sum, { start, end }) => sum + (end - start) * (end - start < FRAME * length ? 1 : 1e-3), 0);
-  return new Set(sections.flatMap(({ rows }) => rows.toSorted((a, b) => worth(b) - worth(a)).slice(0, kept)));
+  /** @param {Section} section */
+  const best = ({ rows }) =>
+    [...Map.groupBy(rows, (row) => row.index).values()]
+      .flatMap((own) =>
+        own
+          .map((row) => ({ row, score: worth(row) }))
+          .sort((a, b) => b.score - a.score || 0)
+          // A further row of one track tells less than the first of another.
+          .map(({ row, score }, place) => ({ row, score: score / 2 ** place })),
+      )
+      .sort((a, b) => b.score - a.score || 0)
+      .slice(0, kept)
+      .map(({ row }) => row);
+  return new Set(sections.flatMap(best));
 }
 
 /**
