@@ -12,13 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measuring import PODLAKE, ingest, must_run
-from peers import ROOT
+from measuring import PODLAKE, must_run
+from peers import ROOT, release_command
 
 from podlake.schemas.proto.xspace_pb2 import Space
 
 RECORDING = ROOT.parent / "shared/benchmarks/tf-cpu-3m-events.xplane.pb.xz"
-KINETO = ROOT.parent / "shared/profiles/kineto-rocm-4ranks/rank0.json.gz"
+PUBLIC = ROOT.parent / "shared/profiles"
+KINETO = PUBLIC / "kineto-rocm-4ranks/rank0.json.gz"
 _MODEL = "--layers 32 --ops 200"
 _IDS = ("External id", "correlation", "Sequence number", "Ev Idx")
 
@@ -82,6 +83,21 @@ class Inputs:
         """A real PyTorch trace of three steps on a GPU, repeated to 90."""
         return self._kept("C", lambda to: _repeat_trace(KINETO, to / "rank0.pt.trace.json", 30))
 
+    def past_2_gib(self) -> Path:
+        """One file of 2.2 GB, nearly all events. Files put end to end are one, with the chips of them all."""
+
+        def make(folder: Path) -> None:
+            with (folder / "host0.xplane.pb").open("wb") as whole:
+                for steps in (1050, 1050, 200):
+                    whole.write((self.pod(1, steps) / "host0.xplane.pb").read_bytes())
+
+        return self._kept("past-2-gib", make)
+
+    def public_xplanes(self) -> Path:
+        """The public profiles, less the traces in JSON."""
+        traces = shutil.ignore_patterns("*.json*")
+        return self._kept("xplanes", lambda to: shutil.copytree(PUBLIC, to, ignore=traces, dirs_exist_ok=True))
+
     def tiny_trace(self) -> Path:
         """A PyTorch trace so small that reading it is all start-up."""
         source = KINETO.parent.with_name("kineto-dlrm-8ranks").glob("worker0*")
@@ -91,12 +107,13 @@ class Inputs:
         """So small that its ingest is all start-up."""
         return self.pod(1, 2, "--layers 1 --ops 4")
 
+    def examples(self) -> Path:
+        """The repository's real xplanes."""
+        return self._kept("examples", lambda to: shutil.copytree(ROOT / "examples/profiles", to, dirs_exist_ok=True))
+
     def fleet(self, runs: int, hosts: int) -> Path:
         """Each run repeats the hosts of one of the real examples."""
-        examples = self._kept(
-            "examples", lambda to: shutil.copytree(ROOT / "examples/profiles", to, dirs_exist_ok=True)
-        )
-        recorded = [sorted(folder.iterdir()) for folder in sorted(examples.iterdir())]
+        recorded = [sorted(folder.iterdir()) for folder in sorted(self.examples().iterdir())]
 
         def make(folder: Path) -> None:
             for run in range(runs):
@@ -122,9 +139,11 @@ class Inputs:
 
         return self._kept(f"mixed-{runs}x{hosts}", make)
 
-    def lake(self, source: Path) -> Path:
-        def make(folder: Path) -> None:
-            must_run(*ingest(source, folder))
-            must_run(PODLAKE, "compact", "--lake", folder, "--grace", "0s")
+    def lake(self, source: Path, *, of_release: bool = False) -> Path:
+        podlake = release_command() if of_release else [PODLAKE]
 
-        return self._kept(f"lake-{source.name}", make)
+        def make(folder: Path) -> None:
+            must_run(*podlake, "ingest", source, "--lake", folder)
+            must_run(*podlake, "compact", "--lake", folder, "--grace", "0s")
+
+        return self._kept(f"{'release-' * of_release}lake-{source.name}", make)

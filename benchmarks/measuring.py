@@ -8,12 +8,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from peers import hta_python, peer_python
+from peers import hta_python, peer_python, release_command
 
 PODLAKE = Path(sys.executable).with_name("podlake")
 
@@ -28,15 +31,36 @@ class Cost(NamedTuple):
     written_mb: float
 
 
+def _resident_mb(root: int) -> float:
+    """The memory of a process and of all that it has started. Linux only."""
+    children, pages = defaultdict(list), {}
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = file.read_text().rpartition(")")[2].split()
+            children[int(fields[1])].append(int(file.parent.name))
+            pages[int(file.parent.name)] = int(fields[21])
+    family = [root]
+    for each in family:
+        family += children[each]
+    return sum(pages.get(each, 0) for each in family) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
 def run(*command: object, **environment: str) -> Cost | None:
-    """None if it fails."""
-    began = time.perf_counter()
+    """None if it fails. The peak is that of the largest process, or of their sum as sampled, whichever is more."""
+    began, ended, sums = time.perf_counter(), threading.Event(), [0.0]
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | environment
     ) as process:
+
+        def sample() -> None:
+            while not ended.wait(0.25):
+                sums.append(_resident_mb(process.pid))
+
+        threading.Thread(target=sample).start()
         _, status, used = os.wait4(process.pid, 0)
+        ended.set()
     wall = time.perf_counter() - began
-    return None if status else Cost(used.ru_utime + used.ru_stime, wall, used.ru_maxrss * 1024 / 1e6, 0)
+    return None if status else Cost(used.ru_utime + used.ru_stime, wall, max(used.ru_maxrss * 1024 / 1e6, *sums), 0)
 
 
 def must_run(*command: object, **environment: str) -> Cost:
@@ -64,6 +88,10 @@ def in_turn(source: Path, commands: Mapping[str, Command], rounds: int) -> dict[
 
 def ingest(source: Path, out: Path) -> list[object]:
     return [PODLAKE, "ingest", source, "--lake", out, "--strict"]
+
+
+def release_ingest(source: Path, out: Path) -> list[object]:
+    return [*release_command(), *ingest(source, out)[1:]]
 
 
 def xprof(*jobs: str) -> Command:

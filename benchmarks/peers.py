@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import compileall
+import shutil
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 _PINS = ROOT / "constraints.txt"
+RELEASE = "007942a"
 _FRAMEWORKS = (
     "jax==0.10.2",
     "flax==0.12.8",
@@ -33,6 +37,19 @@ def _python_with(folder: Path, *arguments: str) -> Path:
 def peer_python() -> Path:
     """A Python with XProf and xprof-rs."""
     return _python_with(ROOT / ".venv-peers", "-c", str(_PINS), "xprof", "xprof-rs")
+
+
+def release_command() -> list[object]:
+    """The `podlake` of the first release, from git's history, with the packages of this environment."""
+    folder = ROOT / "build" / f"release-{RELEASE}"
+    if not folder.exists():
+        shutil.rmtree(draft := folder.with_suffix(".part"), ignore_errors=True)
+        draft.mkdir(parents=True)
+        archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True, check=True).stdout
+        subprocess.run(["tar", "-x", "-C", draft], input=archive, check=True)
+        compileall.compile_dir(draft.rename(folder), quiet=1)
+    start = "import sys; from podlake.cli.main import main; sys.exit(main())"
+    return ["env", f"PYTHONPATH={folder / '.typing'}", sys.executable, "-P", "-c", start]
 
 
 def hta_python() -> Path:

@@ -1,84 +1,115 @@
-"""Measures podlake beside XProf, xprof-rs and HTA, as whole processes, and prints medians and ratios as Markdown.
+"""Measures podlake beside XProf, xprof-rs, HTA and its first release, as whole processes, and prints Markdown.
 
     python benchmarks/speed.py [PART...] [--rounds 3] [--work DIR]
 
-It installs the peers, and keeps the inputs and lakes that it makes in the work folder, about 3 GB in all.
+It installs the peers, and keeps the inputs and lakes that it makes in the work folder, about 7 GB in all.
+Remove its lakes after a change to what an ingest writes.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from inputs import KINETO, RECORDING, Inputs
-from measuring import PODLAKE, Command, Cost, hta, in_turn, ingest, median, must_run, parsing, xprof, xprof_rs
-from peers import ROOT
+from inputs import KINETO, PUBLIC, RECORDING, Inputs
+from measuring import (
+    PODLAKE,
+    Command,
+    Cost,
+    hta,
+    in_turn,
+    ingest,
+    median,
+    must_run,
+    parsing,
+    release_ingest,
+    xprof,
+    xprof_rs,
+)
+from peers import ROOT, release_command
 
 from podlake.sql import connect
 
-Targets = Iterator[tuple[str, str, float, float]]  # What, its figures, its value, and the most that this may be.
+Target = tuple[str, str, float, float]  # What, its figures, its value, and the most that this may be.
+Targets = Iterator[Target]
+
+INGESTS: dict[str, Command] = {"podlake": ingest, "release": release_ingest}
+COSTS_HEADING = "| Input | Command | CPU s | Wall s | Peak MB | Written MB |\n|---|---|---:|---:|---:|---:|"
 
 
 def gigabytes(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.rglob("*.xplane.pb")) / 1e9
 
 
-def start_up(inputs: Inputs, rounds: int) -> Cost:
-    return in_turn(inputs.tiny(), {"podlake": ingest}, rounds)["podlake"]
+def start_up(inputs: Inputs, rounds: int) -> dict[str, Cost]:
+    return in_turn(inputs.tiny(), INGESTS, rounds)
+
+
+def _print_costs(name: str, costs: Mapping[str, Cost]) -> None:
+    for command, (cpu, wall, peak, written) in costs.items():
+        print(f"| {name} | {command} | {cpu:.1f} | {wall:.1f} | {peak:.0f} | {round(written) or ''} |", flush=True)
+
+
+def _memory(name: str, source: Path, cost: Cost) -> Target:
+    """An ingest's peak against 350 MB and three times the files that it reads at once."""
+    sizes = sorted(file.stat().st_size / 1e6 for file in source.rglob("*.xplane.pb"))
+    allowed = 350 + 3 * sum(sizes[-len(os.sched_getaffinity(0)) :])
+    return f"{name}: memory against its budget", f"{cost.peak_mb:.0f} and {allowed:.0f} MB", cost.peak_mb / allowed, 1
+
+
+def _wall_share(name: str, cost: Cost, start: Cost) -> Target:
+    wall, cpu = cost.wall_s - start.wall_s, cost.cpu_s - start.cpu_s
+    return f"{name}: wall against CPU time, once started", f"{wall:.1f} s and {cpu:.1f} s", wall / cpu, 0.65
 
 
 def peers(inputs: Inputs, rounds: int) -> Targets:
-    commands = {"podlake": ingest, "XProf overview": xprof("overview"), "XProf export": xprof("export")}
-    start = start_up(inputs, rounds)
-    print("| Input | Command | CPU s | Wall s | Peak MB | Written MB |\n|---|---|---:|---:|---:|---:|")
-    print(f"| tiny | podlake | {start.cpu_s:.1f} | {start.wall_s:.1f} | {start.peak_mb:.0f} | |")
-    for name, source in {"A" if RECORDING.exists() else "A, simulated": inputs.a(), "B": inputs.b()}.items():
-        costs = in_turn(source, commands | {"xprof-rs overview": xprof_rs}, rounds)
-        for command, (cpu, wall, peak, written) in costs.items():
-            print(f"| {name} | {command} | {cpu:.1f} | {wall:.1f} | {peak:.0f} | {round(written) or ''} |")
-        ours, overview, export = (costs[command] for command in commands)
-        theirs = overview.cpu_s + export.cpu_s
-        yield (
-            f"{name}: CPU against XProf's overview and export",
-            f"{theirs / ours.cpu_s:.1f} times less",
-            ours.cpu_s / theirs,
-            0.2,
-        )
-        yield f"{name}: peak memory, GB", "", ours.peak_mb / 1e3, 1
-        yield f"{name}: lake against XProf's Parquet", "", ours.written_mb / export.written_mb, 1
+    others = {"XProf overview": xprof("overview"), "XProf export": xprof("export"), "xprof-rs overview": xprof_rs}
+    print(COSTS_HEADING)
+    _print_costs("tiny", starts := start_up(inputs, rounds))
+    a = "A" if RECORDING.exists() else "A, simulated"
+    for name, source, share in ((a, inputs.a(), 0.5), ("B", inputs.b(), 0.35)):
+        _print_costs(name, costs := in_turn(source, INGESTS | others, rounds))
+        ours, export = costs["podlake"], costs["XProf export"]
+        theirs = costs["XProf overview"].cpu_s + export.cpu_s
+        figures = f"{theirs / ours.cpu_s:.1f} times less; the release {theirs / costs['release'].cpu_s:.1f}"
+        yield f"{name}: CPU against XProf's overview and export", figures, ours.cpu_s / theirs, 0.1
+        yield f"{name}: lake against XProf's Parquet", "", ours.written_mb / export.written_mb, share
+        yield _memory(name, source, ours)
+        yield _wall_share(name, ours, starts["podlake"])
         if rust := costs.get("xprof-rs overview"):
-            rates = [cpu / gigabytes(source) for cpu in (ours.cpu_s - start.cpu_s, rust.cpu_s)]
-            yield (
-                f"{name}: CPU per further GB against xprof-rs",
-                "{:.0f} s and {:.0f} s".format(*rates),
-                rates[0] / rates[1],
-                1,
-            )
-        if name == "B":
-            yield (
-                "B: wall against CPU time, once started",
-                "",
-                (ours.wall_s - start.wall_s) / (ours.cpu_s - start.cpu_s),
-                0.65,
-            )
-        else:
-            lake = inputs.lake(source)
-            run = connect(lake, views=["profiles"]).sql("SELECT run FROM profiles").fetchall()[0][0]
-            show = median([must_run(PODLAKE, "show", "overview", "--run", run, "--lake", lake) for _ in range(5)])
-            yield (
-                f"{name}: `show overview` against XProf's, wall",
-                f"{show.wall_s:.2f} s",
-                show.wall_s / overview.wall_s,
-                0.05,
-            )
+            mine, its = (cpu / gigabytes(source) for cpu in (ours.cpu_s - starts["podlake"].cpu_s, rust.cpu_s))
+            yield f"{name}: CPU per further GB against xprof-rs", f"{mine:.0f} s and {its:.0f} s", mine / its, 0.75
 
 
-def _past_start_up(inputs: Inputs, commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
+def commands(inputs: Inputs, rounds: int) -> Targets:
+    """Each against the first release's, on a lake that the same podlake has made of the same files."""
+
+    def compare(source: Path, words: str, release_words: str | None = None) -> tuple[str, float]:
+        def command(of_release: bool, text: str) -> Command:
+            podlake, lake = release_command() if of_release else [PODLAKE], inputs.lake(source, of_release=of_release)
+            return lambda _, out: [*podlake, *text.format(out=out).split(), "--lake", lake]
+
+        both = {"podlake": command(False, words), "release": command(True, release_words or words)}
+        ours, theirs = in_turn(inputs.tiny(), both, rounds).values()
+        figures = " and ".join(f"{cost.cpu_s:.2f} s ({cost.peak_mb:.0f} MB)" for cost in (ours, theirs))
+        return figures, ours.cpu_s / theirs.cpu_s
+
+    small, fleet = inputs.examples(), inputs.public_xplanes() if PUBLIC.exists() else inputs.mixed_fleet(10, 4)
+    yield "`show` on the examples: CPU", *compare(small, "show"), 0.5
+    yield "`show --run` on the examples: CPU", *compare(small, "show --run tf-multiworker-straggler"), 0.5
+    for name in ("report", "export"):
+        yield f"`{name}` on {fleet.name}: CPU", *compare(fleet, f"{name} --out {{out}}/{name}"), 1 / 3
+    traces = (f"trace {inputs.a().name} --out {{out}}/trace.{suffix}" for suffix in ("pftrace", "json"))
+    yield "`trace` of A, Perfetto's format against JSON: CPU", *compare(inputs.a(), *traces), 0.1
+
+
+def _past_start_up(inputs: Inputs, compared: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
     """The costs of some commands on C, with the CPU time that each takes for a tiny trace left out. Prints them."""
-    starts, costs = (in_turn(source, commands, rounds) for source in (inputs.tiny_trace(), inputs.c()))
+    starts, costs = (in_turn(source, compared, rounds) for source in (inputs.tiny_trace(), inputs.c()))
     print("\n| Command on C | CPU s | Of that, start-up | Peak MB |\n|---|---:|---:|---:|")
     for name, cost in costs.items():
         print(f"| {name} | {cost.cpu_s:.1f} | {starts[name].cpu_s:.1f} | {cost.peak_mb:.0f} |")
@@ -116,20 +147,21 @@ def scale(inputs: Inputs, rounds: int) -> Targets:
             more.cpu_s / one.cpu_s,
             11,
         )
-    large = cost(1, 1050)
-    yield (
-        f"A file of {gigabytes(inputs.pod(1, 1050)):.2f} GB: peak memory, GB",
-        f"{large.cpu_s:.0f} CPU s",
-        large.peak_mb / 1e3,
-        6,
-    )
+    start = start_up(inputs, rounds)["podlake"]
+    print(f"\n{COSTS_HEADING}")
+    for source, ingests in ((inputs.pod(1, 1050), INGESTS), (inputs.past_2_gib(), {"podlake": ingest})):
+        _print_costs(name := f"A file of {gigabytes(source):.2f} GB", costs := in_turn(source, ingests, 1))
+        yield _memory(name, source, costs["podlake"])
+        yield _wall_share(name, costs["podlake"], start)
 
 
 def many(inputs: Inputs, rounds: int) -> Targets:
-    source = inputs.fleet(1000, 1)
-    ours, theirs = in_turn(source, {"podlake": ingest, "XProf": xprof("overview", "export")}, rounds).values()
-    figures = " and ".join(f"{c.wall_s:.0f} s ({c.cpu_s:.0f} CPU s, {c.peak_mb:.0f} MB)" for c in (ours, theirs))
-    yield "1,000 small profiles against XProf in one process, wall", figures, ours.wall_s / theirs.wall_s, 1
+    source, name = inputs.fleet(1000, 1), "1,000 small profiles"
+    print(f"\n{COSTS_HEADING}")
+    _print_costs(name, costs := in_turn(source, INGESTS | {"XProf": xprof("overview", "export")}, rounds))
+    ours = costs["podlake"]
+    yield f"{name} against XProf in one process, wall", "", ours.wall_s / costs["XProf"].wall_s, 0.2
+    yield _memory(name, source, ours)
     again = median([must_run(*ingest(source, inputs.lake(source))) for _ in range(rounds)])
     yield "The same with nothing new, against that", f"{again.wall_s:.2f} s", again.wall_s / ours.wall_s, 0.1
 
@@ -175,7 +207,7 @@ def first_run(inputs: Inputs, rounds: int) -> Targets:
     )
 
 
-PARTS = {part.__name__: part for part in (peers, pytorch, parsers, scale, many, lakes, growth, first_run)}
+PARTS = {part.__name__: part for part in (peers, commands, pytorch, parsers, scale, many, lakes, growth, first_run)}
 
 
 def main() -> None:
@@ -187,11 +219,12 @@ def main() -> None:
     if strange := set(args.parts) - PARTS.keys():
         parser.error(f"no part named {strange.pop()}")
     inputs = Inputs(args.work)
-    start_up(inputs, 1)  # Compiles the kernels.
+    for source in (inputs.tiny(), inputs.examples()):  # Compiles the kernels.
+        in_turn(source, INGESTS, 1)
     rows = [row for part in args.parts or PARTS for row in PARTS[part](inputs, args.rounds)]
     print("\n| Measure | Value | Target | Met | Figures |\n|---|---:|---:|---|---|")
     for what, figures, value, most in rows:
-        print(f"| {what} | {value:.2g} | {most:g} | {'yes' if value <= most else 'NO'} | {figures} |")
+        print(f"| {what} | {value:.2g} | {most:.2g} | {'yes' if value <= most else 'NO'} | {figures} |")
 
 
 if __name__ == "__main__":
