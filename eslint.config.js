@@ -13,7 +13,6 @@ const GLOBALS = [
   "matchMedia",
   "Node",
   "reportError",
-  "requestAnimationFrame",
   "ResizeObserver",
   "setTimeout",
   "URL",

@@ -1,5 +1,8 @@
 // Runs inside a page of the report. It finds controls by what they are, so it covers new tabs with no change.
 
+// Layout is tested, and painting would only cost time.
+addEventListener("DOMContentLoaded", () => (document.documentElement.style.opacity = 0));
+
 window.probe = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const frame = () => new Promise(requestAnimationFrame);

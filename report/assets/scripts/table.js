@@ -5,6 +5,7 @@ import { checkbox, searchBox } from "podlake/controls";
 import { downloadCsv } from "podlake/csv";
 import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
 import { matching } from "podlake/filter";
+import { hideToFit } from "podlake/fitting";
 import { byName, counted, digits, heading, MISSING, readable, shorten, shortener } from "podlake/format";
 
 /** @import { Column, Row, Rows } from "podlake/types" */
@@ -12,8 +13,8 @@ import { byName, counted, digits, heading, MISSING, readable, shorten, shortener
 /** @typedef {Column & { label: string, about: string, isNumber: boolean, short: (text: string) => string }} Prepared */
 
 /**
- * Makes a table of some columns. Where they do not fit, it keeps the first and those marked `isKey`, and then as many as
- * it can from the left. An opened row shows all. The download has every field of the filtered rows.
+ * Makes a table of some columns. Where they do not fit, it keeps the first and those marked `isKey`, and then whichever
+ * fit, from the left. An opened row shows all. The download has every field of the filtered rows.
  * @param {Rows} rows
  * @param {(string | Column)[]} specs
  * @param {object} [options]
@@ -59,12 +60,19 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
     const cells = columns.map((column) =>
       h(column.isNumber ? "td.number" : column.wrap ? "td.wrap" : "td", content(row, column, column.short)),
     );
-    return [h("tr", h("td.opener", opener), cells), isOpen && h("tr.opened", h("td"), h("td", details(row, all)))];
+    return [
+      h("tr", h("td.opener", opener), cells),
+      isOpen && h("tr.opened", h("td.opener"), h("td", details(row, all))),
+    ];
   }
 
   function fit() {
     if (!scroll.isConnected) return;
-    const spare = hideToFit(grid, columns, asked(WIDE) != null);
+    const spare = hideToFit(
+      grid,
+      columns.map((column, index) => !index || Boolean(column.isKey)),
+      asked(WIDE) != null,
+    );
     wide.hidden = spare === 0;
     fill(unseen, counted(spare, "more column"));
   }
@@ -204,33 +212,6 @@ const details = (row, columns) =>
       .filter(({ key, always }) => always || row[key] != null)
       .map((column) => h("", h("dt", column.label), h("dd", content(row, column)), h("dd.note", prose(column.about)))),
   );
-
-/**
- * Hides columns until a table fits its box, unless all are wanted, and gives how many are too many.
- * @param {HTMLTableElement} grid
- * @param {Prepared[]} columns
- * @param {boolean} wantsAll
- */
-function hideToFit(grid, columns, wantsAll) {
-  const lines = [...grid.rows].filter((line) => !line.matches(".opened"));
-  /** @type {HTMLTableCellElement | null} */
-  const opened = grid.querySelector(".opened > :last-child");
-  if (opened) opened.colSpan = columns.length;
-  /** @type {(index: number, isHidden: boolean) => void} */
-  const hide = (index, isHidden) => lines.forEach((line) => (line.cells[index + 1].hidden = isHidden));
-  columns.forEach((_, index) => hide(index, false));
-  let excess = grid.offsetWidth - (grid.parentElement?.clientWidth ?? Infinity);
-  const spare = [];
-  for (let index = columns.length - 1; index > 0 && excess > 0; index--) {
-    if (columns[index].isKey) continue;
-    excess -= lines[0].cells[index + 1].getBoundingClientRect().width;
-    spare.push(index);
-  }
-  if (wantsAll) return spare.length;
-  spare.forEach((index) => hide(index, true));
-  if (opened) opened.colSpan -= spare.length;
-  return spare.length;
-}
 
 /**
  * Says how many rows are shown, and how many the filter and the page's limits leave out.

@@ -3,7 +3,7 @@
 import { address } from "podlake/address";
 import { bars, color, OPS_CHARTED } from "podlake/charts";
 import { card, columns, h, note } from "podlake/elements";
-import { byName, counted, digits, ms, percent } from "podlake/format";
+import { byName, counted, digits, ms } from "podlake/format";
 import { stackedChart } from "podlake/parts";
 import { distinct, sum, where } from "podlake/rows";
 import { kept, share, table } from "podlake/table";
@@ -50,7 +50,7 @@ function verdict({ stragglers, host_waits: waits }) {
   if (worst?.pattern === "rotating") return "The slowest host changes from step to step, and the others wait for it.";
   if (worst) {
     const more = stragglers.total > 1 ? ` The table has ${digits(stragglers.total - 1)} more.` : "";
-    return `${worst.host} holds the others up in ${percent(worst.share_of_steps)} of the steps: ${CAUSES[worst.cause]}.${more}`;
+    return `${worst.host} holds the others up in ${digits(worst.blamed_steps.length)} of ${counted(worst.steps, "step")}: ${CAUSES[worst.cause]}.${more}`;
   }
   return distinct(
     where(waits, (row) => row.all_waiting_ms != null),

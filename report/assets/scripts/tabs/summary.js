@@ -132,7 +132,7 @@ function outliersCard(page) {
     link: (/** @type {Row} */ row) => timelineLink(page, ({ step }) => step === row.step)?.href,
   };
   const times = [named("period_ms", "Wall time"), named("typical_period_ms", "Typical")];
-  const phase = { key: "phase", draw: (/** @type {Row} */ row) => phaseName(row.phase) };
+  const phase = { key: "phase", isKey: true, draw: (/** @type {Row} */ row) => phaseName(row.phase) };
   return (
     outliers.length > 0 &&
     card(

@@ -61,7 +61,9 @@ async function drawTab(page) {
  * @param {Row} bottleneck
  */
 function pipelineView(own, { pipeline, iterator, advice, blocking_fraction, slow_calls, calls }) {
-  const nodes = where(own.tf_data_graph, (node) => node.pipeline === pipeline);
+  const nodes = where(own.tf_data_graph, (node) => node.pipeline === pipeline).sort(
+    (a, b) => b.blocking_us - a.blocking_us,
+  );
   const executions = [
     ...Map.groupBy(
       own.tf_data_executions.filter((row) => row.pipeline === pipeline),
