@@ -14,9 +14,11 @@ window.probe = (() => {
       !document.querySelector("main") ||
       document.querySelector('[aria-busy="true"]') ||
       all(".chart").some((box) => !box.querySelector("canvas"));
-    for (let frames = 0; frames < 2 || isBusy(); frames++) {
+    // What has just been added is fitted in the next frame.
+    for (let frames = 0, calm = 0; calm < 2; frames++) {
       if (frames > 900) throw new Error(`${location.hash} is never drawn`);
       await frame();
+      calm = isBusy() ? 0 : calm + 1;
     }
   }
 
