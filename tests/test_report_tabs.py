@@ -51,7 +51,7 @@ def test_the_pod_viewer_says_who_waits_for_whom_and_keeps_its_state_for_another_
     step.get_by_role("slider").fill("3")
     expect(step).to_contain_text("Step 103")
     heat = card(page, "Hosts by step").locator(".chart")
-    heat.click(position={"x": heat.bounding_box()["width"] - 30, "y": 15})
+    heat.click(position={"x": heat.bounding_box()["width"] - 45, "y": 15})
     page.get_by_label("Colour by").select_option("Input")
     step.get_by_role("searchbox").fill("TPU:1")
     choose_host(page, "host1")

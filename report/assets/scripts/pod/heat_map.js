@@ -90,7 +90,7 @@ function heatMap(steps, { key, labels, pick, measure, hasStraggler }) {
       "Heat map of hosts and steps",
       Math.min(Math.max(down.data.length * 24, 48), isWide ? 420 : 520) + 96,
       {
-        grid: { top: 4, bottom: 44, right: 16 },
+        grid: { top: 4, bottom: 44, right: 32 },
         xAxis: axis("category", across),
         yAxis: axis("category", {
           ...down,

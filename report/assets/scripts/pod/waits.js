@@ -114,10 +114,7 @@ function awaitedBars(pairs, hosts) {
     return { label, value, text: ms(value), color: color("pink"), href: hosts > 1 ? { host: label } : undefined };
   };
   const all = [...Map.groupBy(pairs, (row) => row.awaited_host)].map(item).sort((a, b) => b.value - a.value);
-  const cut = all.length > OPS_CHARTED && `; the first ${OPS_CHARTED} of ${counted(all.length, "host")}`;
-  return h(
-    "",
-    h("h3", "Who is waited for, as a mean over hosts", cut),
-    bars("Hosts that are waited for", all.slice(0, OPS_CHARTED)),
-  );
+  const shown = all.filter(({ value }) => value >= all[0].value / 100).slice(0, OPS_CHARTED);
+  const cut = all.length > shown.length && `: the first ${shown.length} of ${counted(all.length, "host")}`;
+  return h("", h("h3", "Who is waited for, as a mean over hosts", cut), bars("Hosts that are waited for", shown));
 }
