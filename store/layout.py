@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from podlake.lake.commits import Log
 from podlake.lake.errors import ContentError, NotFoundError, PodlakeError, damaged
-from podlake.lake.parquet import read_parquet, write_parquet
+from podlake.lake.parquet import read_parquet, row_groups, write_parquet
 from podlake.lake.storage import BILLING_PROJECT, Storage, absolute, storage_for
 from podlake.schemas import Table
 from podlake.schemas.log import BATCH_ID
@@ -127,8 +127,7 @@ class Lake:
     def write_batch(self, table: str, batch_id: int, rows: pa.Table) -> None:
         """Write a small table's rows, which have a `run_id`, so that a reader of one run can skip the others'."""
         ordered = rows.sort_by("run_id").add_column(0, BATCH_ID.name, pa.repeat(pa.scalar(batch_id), len(rows)))
-        starts = range(0, len(ordered), _GROUP_ROWS)
-        self.write(batch_file(table, batch_id), (ordered.slice(start, _GROUP_ROWS) for start in starts))
+        self.write(batch_file(table, batch_id), row_groups(ordered, _GROUP_ROWS))
 
     def read(self, name: str) -> pa.Table:
         """The rows of a Parquet file, given its name within the lake. They are checked if it has a checksum."""

@@ -54,6 +54,11 @@ def write_parquet(
     summed.finish()
 
 
+def row_groups(rows: pa.Table, most: int) -> Iterator[pa.Table]:
+    """Some rows in chunks of at most `most`, to be written as a row group each."""
+    return (rows.slice(start, most) for start in range(0, len(rows), most))
+
+
 def as_parquet(name: str, first: pa.Table, rest: Iterable[pa.Table]) -> bytes:
     """The content of the file that `write_parquet` would write."""
     write_parquet(content := io.BytesIO(), name, first, rest)

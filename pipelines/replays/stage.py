@@ -11,6 +11,7 @@ import pyarrow as pa
 from podlake.lake import Lake, PodlakeError, logs, replays
 from podlake.lake.damage import commit_whole
 from podlake.lake.layout import new_id, own_file
+from podlake.lake.parquet import row_groups
 from podlake.pipelines.replays.reading import VIEWS, Reading, read_captures
 from podlake.pipelines.replays.results import NO_SHARED_STEPS, analyse
 from podlake.schemas import Table
@@ -54,7 +55,7 @@ def _written(lake: Lake, capture: replays.Capture, reading: Reading | None) -> d
     replay_id, written = new_id(), []
     for table, rows in tables.items():
         rows = rows.add_column(0, REPLAY_ID.name, pa.repeat(pa.scalar(replay_id), len(rows)))
-        groups = (rows.slice(start, _GROUP_ROWS) for start in range(0, len(rows), _GROUP_ROWS))
-        written += [table.name] * lake.write(own_file(table.name, capture.run_id, replay_id), groups)
+        if lake.write(own_file(table.name, capture.run_id, replay_id), row_groups(rows, _GROUP_ROWS)):
+            written.append(table.name)
     identity = {"replay_id": replay_id, "run_id": capture.run_id, "versions": capture.versions}
     return found | identity | {"replay_version": REPLAY_VERSION, "is_lost": False, "tables": written}
