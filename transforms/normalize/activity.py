@@ -9,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from podlake.transforms.normalize.layout import Plane
 from podlake.transforms.normalize.ops import Ops
 from podlake.transforms.normalize.pytorch.activity import classify_host
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.xla_ops import XlaOps
 from podlake.transforms.normalize.xla_transfers import transfer_activities
-from podlake.transforms.numeric.arrays import Array, to_numpy
+from podlake.transforms.numeric.arrays import Array, one_of, to_numpy
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu, python, pytorch, tensorflow, tpu
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import (
+    COMPUTE,
     CONTROL_FLOW_TYPE,
     CPU_XLA_RULES,
     GPU_RULES,
@@ -120,3 +122,12 @@ def _tpu_activity(timeline: Timeline) -> Array:
     for what, pattern in TPU_RULES:
         activity[category.owners[timeline.matches(category.values, pattern)]] = what
     return activity
+
+
+def computing(activity: Array, plane: Plane | None) -> Array:
+    """The events that compute on a plane; without one, on the host. `activity` is what `classify` gave."""
+    if plane is None:
+        return np.flatnonzero(activity == Activity.HOST_OP)
+    kinds = (Activity.HOST_OP,) if plane.side == "host" else COMPUTE
+    events: Array = np.flatnonzero(one_of(activity[plane.events], kinds)) + plane.events.start
+    return events

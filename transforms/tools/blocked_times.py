@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from podlake.transforms.normalize import Profile
+from podlake.transforms.normalize.layout import Plane
 from podlake.transforms.numeric.arrays import Array, expand_ranges
-from podlake.transforms.numeric.intervals import Stretches
+from podlake.transforms.numeric.intervals import Stretches, united
 from podlake.transforms.numeric.ranking import best_of_each
+from podlake.transforms.numeric.trees import NONE
 
 _READY_PS = 3 * 10**6  # A TPU's done that takes less than this found its transfer finished.
 _LAUNCH_GAP_PS = 2 * 10**8  # A GPU is often idle for this long between two kernels.
@@ -16,17 +21,39 @@ _HOST_WEIGHT = 4  # A host counts as waiting while it computes for under a quart
 _LOOK_BACK = 256
 
 
-def blocked_on_tpu(start: Array, done: Array, end: Array) -> Array:
+class Calls(NamedTuple):
+    """The times of one device's collectives."""
+
+    start: Array
+    done: Array  # The start of the op that ends it.
+    held: Array  # When its thread asked for the result, where that is recorded; or else `start`.
+    end: Array
+
+
+def blocked_times(profile: Profile, plane: Plane, calls: Calls, work: Array) -> Array:
+    """The time that each call blocks its device, on which the events `work` compute."""
+    timeline = profile.timeline
+    if plane.side == "tpu":
+        blocked = _on_tpu(calls.start, calls.done, calls.end)
+    else:
+        if plane.side == "host" and len(in_steps := work[profile.steps.of_event[work] != NONE]):
+            work = in_steps  # A loader's threads compute too.
+        rule = _on_host if plane.side == "host" else _on_gpu
+        blocked = rule(calls.start, calls.end, united(timeline.start[work], timeline.end[work]))
+    return np.where(calls.held > calls.start, _in_wait(calls.held, calls.end), blocked)
+
+
+def _on_tpu(start: Array, done: Array, end: Array) -> Array:
     """A core runs one op at a time, so it waits in the op that ends a collective, which starts at `done`."""
     return np.where((done != start) & (end - done < _READY_PS), 0, end - np.maximum(done, start))
 
 
-def blocked_in_wait(held: Array, end: Array) -> Array:
+def _in_wait(held: Array, end: Array) -> Array:
     """The time of a thread that asks for a call's result at `held`."""
     return np.where(end - held < _PYTHON_PS, 0, end - held)
 
 
-def blocked_on_gpu(start: Array, end: Array, working: Stretches) -> Array:
+def _on_gpu(start: Array, end: Array, working: Stretches) -> Array:
     """The time since the last kernel, unless the collective runs beside kernels and merely ends between two."""
     following = np.searchsorted(working.start, end - np.minimum(_HEAD_START_PS, (end - start) // 3))
     stopped = np.append(np.iinfo(np.int64).min // 2, working.end)[following]
@@ -35,7 +62,7 @@ def blocked_on_gpu(start: Array, end: Array, working: Stretches) -> Array:
     return np.where(is_beside, 0, end - np.clip(stopped, start, end))
 
 
-def blocked_on_host(start: Array, end: Array, working: Stretches) -> Array:
+def _on_host(start: Array, end: Array, working: Stretches) -> Array:
     """The last stretch that is mostly idle. A collective runs small ops of its own, and its record can close late."""
     if not len(working.start):
         return end - start

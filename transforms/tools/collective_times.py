@@ -12,6 +12,7 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import COLLECTIVE_TIMES
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
+from podlake.transforms.normalize.activity import computing
 from podlake.transforms.normalize.event_steps import step_columns
 from podlake.transforms.normalize.halves import Halves
 from podlake.transforms.normalize.layout import Plane
@@ -21,11 +22,11 @@ from podlake.transforms.normalize.stats import Sparse
 from podlake.transforms.normalize.xla_ops import XlaOp
 from podlake.transforms.normalize.xla_transfers import HOST_TRANSFER
 from podlake.transforms.numeric.arrays import Array, group, one_of, rank_within, to_numpy
-from podlake.transforms.numeric.intervals import overlap, united
+from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.blocked_times import blocked_in_wait, blocked_on_gpu, blocked_on_host, blocked_on_tpu
+from podlake.transforms.tools.blocked_times import Calls, blocked_times
 from podlake.transforms.tools.tool import built_in
-from podlake.transforms.vocabulary.activities import COMPUTE, Activity
+from podlake.transforms.vocabulary.activities import Activity
 from podlake.transforms.vocabulary.collectives import collective_kind
 from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE
 from podlake.transforms.vocabulary.xla import CHANNEL, COLLECTIVE, TRANSFER
@@ -81,24 +82,19 @@ def _rows(profile: Profile, halves: Halves, plane: Plane, events: Array) -> pa.T
     # XLA's devices on a CPU share the host's threads, and differ only in a stat.
     ordinals = timeline.stats.integers("device_ordinal") if plane.side == "host" else Sparse(events[:0], events[:0])
     ordinal = ordinals.at(events, NONE)
-    busy = (Activity.HOST_OP,) if plane.side == "host" else COMPUTE
-    compute = timeline.timed(np.flatnonzero(one_of(profile.activity[plane.events], busy)) + plane.events.start)
+    compute = timeline.timed(computing(profile.activity, plane))
     # A collective is hidden for as long as its own device computes, so both are split by device.
     device, firsts = group(ordinal)
-    hidden, blocked = np.zeros(len(events), np.int64), blocked_on_tpu(start, timeline.start[dones], end)
+    hidden, blocked = np.zeros((2, len(events)), np.int64)
     compute = compute[np.argsort(ordinals.at(compute, NONE), kind="stable")]
     bounds = (np.searchsorted(ordinals.at(compute, NONE), ordinal[firsts], side) for side in _SIDES)
     by_device = np.split(np.argsort(device, kind="stable"), np.cumsum(np.bincount(device))[:-1])
+    held = held_since(timeline, events)
     for mine, since, until in zip(by_device, *bounds, strict=False):
         work = compute[since:until]
         hidden[mine] = overlap((start[mine], end[mine]), (timeline.start[work], timeline.end[work]))
-        if plane.side == "host" and len(in_steps := work[profile.steps.of_event[work] != NONE]):
-            work = in_steps  # A loader's threads compute too.
-        rule = blocked_on_host if plane.side == "host" else blocked_on_gpu
-        if plane.side != "tpu":
-            blocked[mine] = rule(start[mine], end[mine], united(timeline.start[work], timeline.end[work]))
-    held = held_since(timeline, events)
-    blocked = np.where(held > start, blocked_in_wait(held, end), blocked)
+        calls = Calls(start[mine], timeline.start[dones[mine]], held[mine], end[mine])
+        blocked[mine] = blocked_times(profile, plane, calls, work)
     devices = [plane.device or ("CPU" if own == NONE else f"CPU:{own}") for own in ordinal[firsts].tolist()]
 
     steps = step_columns(profile, events)

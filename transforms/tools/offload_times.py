@@ -11,6 +11,7 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import OFFLOAD_TIMES
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
+from podlake.transforms.normalize.activity import computing
 from podlake.transforms.normalize.gpu_details import copied_bytes
 from podlake.transforms.normalize.halves import Halves
 from podlake.transforms.normalize.xla_ops import XlaOp
@@ -19,7 +20,7 @@ from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import gpu, xla
-from podlake.transforms.vocabulary.activities import COMPUTE, Activity
+from podlake.transforms.vocabulary.activities import Activity
 
 
 def offload_times(profile: Profile) -> dict[Table, pa.Table]:
@@ -33,7 +34,7 @@ def offload_times(profile: Profile) -> dict[Table, pa.Table]:
         starts, dones = halves.join(timeline.by_start(own))
         is_whole = (starts != dones) | ~halves.is_half(starts)
         starts, dones = starts[is_whole], dones[is_whole]
-        compute = timeline.timed(np.flatnonzero(np.isin(profile.activity[plane.events], COMPUTE)) + plane.events.start)
+        compute = timeline.timed(computing(profile.activity, plane))
         spans = timeline.start[starts], timeline.end[dones]
         parts.append((starts, dones, overlap(spans, (timeline.start[compute], timeline.end[compute]))))
     starts, dones, hidden = (joined([part[column] for part in parts]) for column in range(3))

@@ -11,8 +11,8 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, STEP_PERIODS, STRETCHES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, one_of, sum_by, to_arrow
+from podlake.transforms.normalize.activity import computing
+from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
 from podlake.transforms.numeric.intervals import Pieces, Stretches, split
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.tools.wall_times.blame import blame_rows
@@ -27,7 +27,6 @@ from podlake.transforms.tools.wall_times.layers import (
 )
 from podlake.transforms.tools.wall_times.periods import Periods, find_periods, stepping_devices
 from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
-from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 from podlake.transforms.vocabulary.phases import Phase
 
 _Claimed = tuple[Layer, Pieces, Array | None]
@@ -58,7 +57,7 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
         times += _divide(len(thirds.start), claims) // max(len(planes), 1)
         pieces = [Claim(layer.phase, Stretches(time.start, time.end), events) for layer, time, events in claims]
         name = plane.device if plane and plane.device else "CPU"
-        devices.append((name, cut_up(profile, periods, pieces, _computing(profile, plane))))
+        devices.append((name, cut_up(profile, periods, pieces, computing(profile.activity, plane))))
     times[:, Phase.OTHER, 0] += thirds.end - thirds.start - times.sum(axis=(1, 2))
     return {
         STEP_PERIODS: STEP_PERIODS.from_columns(
@@ -81,14 +80,6 @@ def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[_Claimed]:
         if len(layer.time.start) and len(left.start):
             pieces, stretch, left = split(left, layer.time)
             yield layer, pieces, None if layer.events is None else layer.events[stretch]
-
-
-def _computing(profile: Profile, plane: Plane | None) -> Array:
-    """The events that compute on a device, or on a host without one."""
-    if plane is None:
-        return np.flatnonzero(profile.activity == Activity.HOST_OP)
-    events: Array = np.flatnonzero(one_of(profile.activity[plane.events], COMPUTE)) + plane.events.start
-    return events
 
 
 def _divide(spans: int, claims: Iterable[_Claimed]) -> Array:
