@@ -141,9 +141,14 @@ def _lead(step: Row, phases: list[Row]) -> str:
     if step["is_significant"] is False or not moved:
         return ""
     row = moved[0]
-    where = f" on {row['host']}" if row["host"] else ""
     code = f", in {_code(row)}" if row["function"] else ""
-    return f" What changed most is {row['phase']}{where}, by {_signed('ms', row['change_ms_per_step'])} a step{code}."
+    place, change = _place(row), _signed("ms", row["change_ms_per_step"])
+    return f" What changed most is {place[0].lower()}{place[1:]}, by {change} a step{code}."
+
+
+def _place(row: Row) -> str:
+    """The phase of a row of `phase_diff`, with its host."""
+    return units.readable("phase", row["phase"]) + (f" on {row['host']}" if row["host"] else "")
 
 
 def _code(row: Row) -> str:
@@ -155,7 +160,7 @@ def _phase_grid(phases: list[Row], step: Row) -> Grid:
     """The table of the phases that take any time worth showing, with the hosts that stand out first."""
     least = _LEAST_SHARE * min(step["base_value"], step["new_value"])
     rows = [row for row in phases if max(row["base_ms_per_step"], row["new_ms_per_step"]) >= least]
-    names = [terminal.plain(row["phase"] + (f" on {row['host']}" if row["host"] else "")) for row in rows]
+    names = [terminal.plain(_place(row)) for row in rows]
     grid = [
         tables.Column("phase, per step", names, False),
         tables.Column("change", [_signed("ms", row["change_ms_per_step"]) for row in rows], True),

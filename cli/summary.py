@@ -51,7 +51,8 @@ def lines(database: duckdb.DuckDBPyConnection, capture: str, room: int) -> Itera
     for sentence in (_title(own), "", _verdict(own, findings), _pace(own)):
         yield from terminal.wrap(terminal.plain(sentence), room) or [""]
     if phases := rows(_PHASES):
-        yield from ("", *table({"wall time": phases.pop("phase"), **phases}, room))
+        titles = [units.readable("phase", phase) for phase in phases.pop("phase")]
+        yield from ("", *table({"wall time": titles, **phases}, room))
     passes = _dicts(rows(_PASSES))
     if not any(row["pass"] == "backward" for row in passes):
         yield from _first(rows(_PROGRAM_ROWS), _PROGRAMS, "program_stats", room)

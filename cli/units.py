@@ -27,6 +27,26 @@ _HEADINGS = {
     "model_flops_utilization": "MFU",
 }
 
+# As in the report's `phases.js`. A test holds the two together.
+_PHASES = {
+    "compute": "Compute",
+    "collective": "Collectives",
+    "transfer": "Transfer",
+    "device_to_device": "Device to device",
+    "offload": "Offloading",
+    "input": "Input",
+    "output": "Output",
+    "checkpoint": "Checkpoints",
+    "eval": "Evaluation",
+    "gc": "Garbage collection",
+    "compile": "Compile",
+    "eager": "Eager ops",
+    "sync": "Waiting for results",
+    "launch": "Dispatch",
+    "host": "Host work",
+    "other": "Other",
+}
+
 
 def heading(column: str) -> str:
     """A column's name as a heading for people. Values carry their unit, so the heading need not."""
@@ -43,6 +63,8 @@ def readable(column: str, value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds")
+    if column == "phase" and isinstance(value, str):
+        return _PHASES.get(value, plain(value))
     if not isinstance(value, int | float) or not math.isfinite(value):
         return plain(str(value))
     unit = column.removesuffix("_per_step").rpartition("_")[2]

@@ -66,7 +66,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print(found: Prediction) -> None:
-    print(plain(f"{found.run}, {found.capture}: {counted(found.steps, 'step')} on {counted(found.hosts, 'host')}"))
+    name = found.run if found.capture in ("", found.run) else f"{found.run}, capture {found.capture}"
+    print(plain(f"{name}: {counted(found.steps, 'step')} on {counted(found.hosts, 'host')}"))
     print()
     rows = (
         ("Recorded", found.recorded_ms, None, ""),

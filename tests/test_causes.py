@@ -197,7 +197,7 @@ def test_the_gate_goes_by_wall_time_and_no_stall_excuses_itself(gate, runs, stat
 
 def test_a_diff_names_the_phase_or_the_host_before_the_ops(gate, capsys):
     gate("base", "stalls")
-    assert "What changed most is host, by +79.2 ms a step, in upload (a.py:9)." in " ".join(
+    assert "What changed most is host work, by +79.2 ms a step, in upload (a.py:9)." in " ".join(
         capsys.readouterr().out.split()
     )
     gate("pod", "starved")

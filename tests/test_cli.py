@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -16,6 +17,9 @@ from traces import Trace, steady, write
 from podlake.cli import main as entry
 from podlake.cli.main import main
 from podlake.cli.results import table
+from podlake.cli.units import readable
+from podlake.report.bundle import asset
+from podlake.transforms.vocabulary.phases import Phase
 
 
 @pytest.fixture
@@ -82,7 +86,7 @@ def test_a_mistake_gets_one_line(podlake, examples, arguments, hint):
 
 def test_show_prints_the_fleet_and_its_worst_bottlenecks(podlake, examples):
     fleet, _, findings = podlake("show")[1].partition("What to fix first")
-    assert ["tf-input-bound-map", "85.2", "ms", "input", "97.9%"] in [line.split()[:5] for line in fleet.splitlines()]
+    assert "tf-input-bound-map 85.2 ms Waiting for input 97.9%" in " ".join(fleet.split())
     assert "worker1 holds the others up in 10 of 10 steps" in findings.partition("tf-input-bound-map")[0]
 
 
@@ -91,6 +95,16 @@ def test_show_prints_a_view(podlake, examples):
     assert ["tf-input-bound-map", "CPU", "1", "10", "85.2", "ms", "97.9%"] in [line.split()[:7] for line in lines]
     record = podlake("show", "overview", "--run", "tf-input-bound-map")[1]
     assert ["input", "bound", "yes"] in map(str.split, record.splitlines())
+
+
+def test_the_terminal_calls_each_phase_what_the_report_does():
+    titles = dict(re.findall(r'\["(\w+)", \["([^"]+)"', asset("scripts/phases.js")))
+    assert {name: readable("phase", name) for name in (phase.name.lower() for phase in Phase)} == titles
+
+
+@pytest.mark.parametrize("view", ["fleet", "bottlenecks", "fleet_losses", "fleet_costs"])
+def test_a_finding_goes_by_its_title(podlake, examples, view):
+    assert "Compiling" in podlake("show", view)[1]
 
 
 def test_every_view_fits_80_columns_and_steers_no_terminal(podlake, tmp_path):

@@ -99,7 +99,7 @@ def test_a_mistake_is_named(lake, change, message):
 def test_the_command_prints_a_table_or_json_and_fails_if_it_declines(lake, capsys):
     assert main(["whatif", "pod", "--fix-host", "r1", "--lake", str(lake)]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert lines[:2] == ["pod, pod: 4 steps on 4 hosts", ""]
+    assert lines[:2] == ["pod: 4 steps on 4 hosts", ""]
     assert lines[4].startswith("Predicted       2.22 ms per step    -6.3%")
     assert main(["whatif", "pod", "--faster", "layer1=4", "--format", "json", "--lake", str(lake)]) == 0
     printed = json.loads(capsys.readouterr().out)

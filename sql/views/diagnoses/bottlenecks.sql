@@ -15,8 +15,8 @@
 -- title: The kind as people read it.
 -- predicted_step_ms: The wall time per step after fixing this and nothing else: from the capture's replay, in which
 --   another limit may be reached first; or else less `lost_ms_per_step`.
--- @show SELECT run, rank, kind, host, lost_ms_per_step, lost_fraction, predicted_step_ms, capture, evidence, advice
---   FROM bottlenecks ORDER BY run, capture, rank
+-- @show SELECT run, rank, title AS finding, host, lost_ms_per_step, lost_fraction, predicted_step_ms, kind, capture,
+--   evidence, advice FROM bottlenecks ORDER BY run, capture, rank
 WITH captures AS MATERIALIZED (FROM _judged_captures),
 pod AS MATERIALIZED (FROM pod_viewer),
 replays AS MATERIALIZED (FROM _trusted_replays),

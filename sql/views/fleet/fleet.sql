@@ -15,10 +15,11 @@
 --   Then come those that waste CPUs, those with other findings, those of which nothing can be told, and the healthy.
 -- is_duplicate: Other captures hold all its profiles too, so leave it out of a sum.
 -- unread_capture: The run's newest capture, if none of its files could be read; NULL unless `is_latest`.
--- @show SELECT run, steady_period_ms, coalesce(bottleneck, replace(verdict, '_', ' ')) AS verdict, lost_fraction,
+-- @show SELECT run, steady_period_ms, coalesce(title, replace(verdict, '_', ' ')) AS verdict, lost_fraction,
 --   nullif(wasted_devices, 0) AS wasted_devices, hosts, device_type,
 --   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems, unread_capture,
---   flops_utilization, capture FROM fleet ORDER BY rank, run, capture
+--   flops_utilization, capture FROM fleet LEFT JOIN (SELECT kind, title FROM finding_kinds) ON kind = bottleneck
+--   ORDER BY rank, run, capture
 WITH worst AS (
     SELECT
         run_id, run, capture, count(*) AS findings, sum(lost_fraction) AS all_lost,

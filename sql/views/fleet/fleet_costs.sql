@@ -9,11 +9,12 @@
 -- lost_device_hours: That share of `job_hours` times `job_devices`; NULL without the label.
 -- lost_money: Those hours at the run's price; NULL without either label.
 -- basis: What is known: `hours and price`, `hours, no price` or `only recorded time`.
--- @show SELECT team, week, kind, sum(lost_money) AS lost_money, sum(lost_device_hours) AS lost_device_hours,
---   sum(lost_device_seconds) AS recorded_loss_seconds, basis, count(DISTINCT run_id) AS runs,
+-- @show SELECT team, week, coalesce(title, kind) AS finding, sum(lost_money) AS lost_money,
+--   sum(lost_device_hours) AS lost_device_hours, sum(lost_device_seconds) AS recorded_loss_seconds, basis,
+--   count(DISTINCT run_id) AS runs,
 --   arg_max(run, (coalesce(lost_device_hours, 0), round(lost_device_seconds, 9), run)) AS worst_run
---   FROM fleet_costs GROUP BY team, week, kind, basis
---   ORDER BY lost_money DESC, lost_device_hours DESC, round(recorded_loss_seconds, 9) DESC, team, week, kind, basis
+--   FROM fleet_costs LEFT JOIN finding_kinds USING (kind) GROUP BY team, week, finding, basis
+--   ORDER BY lost_money DESC, lost_device_hours DESC, round(recorded_loss_seconds, 9) DESC, team, week, finding, basis
 WITH shares AS (
     SELECT
         run_id, run, capture, kind,

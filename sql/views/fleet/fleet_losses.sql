@@ -9,8 +9,9 @@
 -- device_seconds: The recorded device time of the whole group.
 -- lost_device_seconds: The part of it that is lost to this kind.
 -- lost_fraction: Its share.
--- @show SELECT dimension, value, kind, lost_device_seconds, lost_fraction, device_seconds, captures, run AS worst_run
---   FROM fleet_losses ORDER BY dimension <> 'fleet', dimension, value, lost_device_seconds DESC
+-- @show SELECT dimension, value, coalesce(title, kind) AS finding, lost_device_seconds, lost_fraction, device_seconds,
+--   captures, run AS worst_run FROM fleet_losses LEFT JOIN finding_kinds USING (kind)
+--   ORDER BY dimension <> 'fleet', dimension, value, lost_device_seconds DESC
 WITH found AS (
     SELECT run_id, capture, list({kind: kind, share: coalesce(lost_fraction, 0)}) AS kinds, sum(lost_fraction) AS total
     FROM bottlenecks
