@@ -6,7 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from podlake.pipelines import ingest
+from podlake.transforms.numeric.search import last_at_most
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 EVENTS = [
@@ -18,5 +21,6 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run([sys.executable, EXAMPLES / "make_pod.py", f"{folder}/pod", "--hosts", "2"], check=True)
     Path(folder, "pod/json.trace.json").write_text(json.dumps({"traceEvents": EVENTS}))
     summary = ingest([EXAMPLES / "profiles", f"{folder}/pod"], f"{folder}/lake")
+last_at_most(np.arange(2), np.arange(2**12))  # Only large files need this one.
 if summary.errors:
-    sys.exit(f"this image cannot read the examples: {summary.errors}")
+    sys.exit(f"this installation cannot read the examples: {summary.errors}")

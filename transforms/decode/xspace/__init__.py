@@ -31,7 +31,7 @@ XSPACE = Format(
     example="*.xplane.pb",
     sniff=lambda head: True,  # A protobuf has no signature.
     decode=_decode,
-    memory_per_byte=8,
+    memory_per_byte=6,
     compression=5,
 )
 RIEGELI = replace(
