@@ -69,7 +69,7 @@ def export(
     uri, opened = absolute(out), open_lake(lake, run, names, users_first=bool(chosen))
     if macros := [name for name in names if opened.public()[name].parameters]:
         raise PodlakeError(f"{macros[0]} compares two runs, so it cannot be exported; try `podlake diff`")
-    opened.prepare(f"FROM {name}" for name in names)
+    opened.prepare(2 * [f"FROM {name}" for name in names])  # Each is planned for its columns, and again for its rows.
     if not chosen:
         keep_findings(opened)
     tables = _described(opened, names)
