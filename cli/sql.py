@@ -17,6 +17,7 @@ from podlake.lake import PodlakeError
 from podlake.sql.connection import connect, connect_for
 from podlake.sql.text import literal
 
+_NO_VARIABLES = "SET python_enable_replacements = false"  # Or `FROM query` would mean a variable of this module.
 _HELP = """End a query with ;
 .views          list the views
 .columns VIEW   describe a view's columns
@@ -37,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
     """Answer the query in the arguments or on standard input, or else open a shell."""
     with explained(args.lake):
         if args.query is None and sys.stdin.isatty():
-            _shell(connect(args.lake, args.run), args.format, args.lake)
+            _shell(connect(args.lake, args.run).execute(_NO_VARIABLES), args.format, args.lake)
         else:
             query = sys.stdin.read() if args.query is None else args.query
-            _answer(connect_for(query, args.lake, args.run), query, args.format)
+            _answer(connect_for(query, args.lake, args.run).execute(_NO_VARIABLES), query, args.format)
     return 0
 
 
