@@ -32,6 +32,7 @@ _COMMANDS = {
     "verify": "check the lake's files, and set damaged ones aside",
     "remove": "take a run out of the lake",
 }
+_WITHOUT_NUMPY = ("show", "sql", "diff", "report", "export")  # DuckDB does all their sums.
 _EXAMPLES = {
     "ingest": ["logs gs://my-bucket/logs --label team=vision"],
     "show": ["--run my-job", "model_profile --run my-job"],
@@ -115,7 +116,10 @@ def _explained(arguments: list[str], is_whole_process: bool) -> int:
 
 def _run(arguments: list[str], is_whole_process: bool) -> int:
     """Parse the arguments, run their command, and give its exit code."""
-    parser = _parser(arguments[0] if arguments else None)
+    chosen = arguments[0] if arguments else None
+    if is_whole_process and chosen in _WITHOUT_NUMPY:
+        process.skip_numpy()
+    parser = _parser(chosen)
     args, left = parser.parse_known_args(arguments, argparse.Namespace(is_whole_process=is_whole_process))
     if args.version:
         print("podlake", importlib.import_module("importlib.metadata").version("podlake"))

@@ -37,6 +37,11 @@ def skip_beams_connectors() -> None:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
+def skip_numpy() -> None:
+    """Keep Arrow and DuckDB from loading NumPy, and with it any pandas. Both do without what is not installed."""
+    sys.modules.setdefault("numpy", None)  # type: ignore[arg-type]
+
+
 def reuse_memory() -> None:
     """Make glibc keep some freed memory for reuse.
 

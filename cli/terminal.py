@@ -6,13 +6,15 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
-_CONSOLE = Console()
+if TYPE_CHECKING:
+    from rich.console import Console
+
 _PIECE = re.compile(r"[^\W_]+|.")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -59,8 +61,18 @@ def wrap(text: str, cells: int, indent: str = "") -> list[str]:
 
     Unlike `textwrap`, this knows that some characters are two cells wide.
     """
-    lines = Text(text).wrap(_CONSOLE, cells - len(indent), overflow="fold")
+    from rich.text import Text
+
+    lines = Text(text).wrap(_console(), cells - len(indent), overflow="fold")
     return [indent + line.plain.rstrip() for line in lines]
+
+
+@cache
+def _console() -> Console:
+    """What rich wraps text for. Most of rich loads with it, which a command that wraps nothing need not wait for."""
+    from rich.console import Console
+
+    return Console()
 
 
 def counted(number: int, noun: str) -> str:

@@ -61,8 +61,10 @@ def merge_batches(lake: Lake, records: pa.Table, live: pa.Table) -> dict[int, in
 
 def small_batches(live: pa.Table) -> int:
     """How many of the batches of some live records are under half full."""
-    sizes = live.group_by("batch_id").aggregate([("batch_bytes", "sum"), ([], "count_all")]).to_pylist()
-    return sum(_share(batch["count_all"], batch["batch_bytes_sum"] or 0) < 0.5 for batch in sizes)
+    sizes = defaultdict(list)  # Every reader asks this, and Arrow's `group_by` takes longer to import than this to run.
+    for batch_id, size in zip(live["batch_id"].to_pylist(), live["batch_bytes"].to_pylist(), strict=True):
+        sizes[batch_id].append(size or 0)
+    return sum(_share(len(batch), sum(batch)) < 0.5 for batch in sizes.values())
 
 
 def _fullness(versions: list[_Version]) -> float:
