@@ -20,7 +20,7 @@ EVENTS = [
 with tempfile.TemporaryDirectory() as folder:
     subprocess.run([sys.executable, EXAMPLES / "make_pod.py", f"{folder}/pod", "--hosts", "2"], check=True)
     Path(folder, "pod/json.trace.json").write_text(json.dumps({"traceEvents": EVENTS}))
-    summary = ingest([EXAMPLES / "profiles", f"{folder}/pod"], f"{folder}/lake")
+    summary = ingest([EXAMPLES / "profiles", EXAMPLES / "loops", f"{folder}/pod"], f"{folder}/lake")
 last_at_most(np.arange(2), np.arange(2**12))  # Only large files need this one.
 if summary.errors:
     sys.exit(f"this installation cannot read the examples: {summary.errors}")

@@ -62,7 +62,7 @@ variable "streaming" {
 }
 
 variable "machine_type" {
-  description = "The workers' machine. It needs about eight times the largest dump in memory."
+  description = "The workers' machine. It needs up to six times the largest dump in memory."
   type        = string
   default     = "n2-highmem-4"
 }
