@@ -25,7 +25,12 @@ _DOUBTS = """SELECT verdict_reason, list(DISTINCT run ORDER BY run) FROM fleet W
     GROUP BY ALL ORDER BY ALL"""
 _UNREAD = """SELECT min(code || ': ' || message), run, count(DISTINCT profile_id) FROM problems
     WHERE severity = 'error' AND run_id NOT IN (SELECT run_id FROM profiles WHERE status <> 'rejected')
-    GROUP BY run ORDER BY run"""
+    GROUP BY run
+    UNION ALL
+    SELECT min(code || ': ' || message), run || ', in its newest capture ' || capture, count(DISTINCT profile_id)
+    FROM problems SEMI JOIN (SELECT run_id, unread_capture AS capture FROM fleet) USING (run_id, capture)
+    WHERE severity = 'error' GROUP BY run, capture
+    ORDER BY run"""
 _FINDINGS = """SELECT run, title AS finding, b.host, b.lost_ms_per_step, b.lost_fraction, b.evidence, b.advice
     FROM bottlenecks AS b JOIN fleet AS f USING (run_id, run, capture) ORDER BY b.rank > 1, f.rank, b.rank"""
 _COST = """SELECT sum(lost_device_hours), sum(lost_money), count(DISTINCT run_id) FILTER (job_hours IS NULL),
@@ -130,7 +135,7 @@ def _cost(database: duckdb.DuckDBPyConnection) -> str:
 
 
 def _unread(database: duckdb.DuckDBPyConnection, room: int, limit: int) -> Iterator[str]:
-    """The lines on the runs whose files were all rejected, each with one of the reasons."""
+    """The lines on the runs, or their newest captures, whose files were all rejected, each with one of the reasons."""
     if runs := database.execute(_UNREAD).fetchall():
         yield from ("", "Could not be read", "")
     for reason, run, files in runs[: limit or None]:

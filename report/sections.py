@@ -30,6 +30,7 @@ _ROOFLINE_COLUMNS = """core, level, name, program_id, program, category, op_name
     flops, COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
 _KERNEL_TOTALS = f"""SELECT {_CAPTURE}, scope, kernel_name, sum(COLUMNS('^(total_us|time_fraction)$')),
     bool_or(uses_tensor_cores) AS uses_tensor_cores FROM _report_kernels GROUP BY ALL"""
+_HOLDER_ORDER = "total_bytes DESC, op_name, allocation_bytes, requested_bytes, region, data_type, shape"
 _PROGRAM = "run_id, capture, profile_id, program, program_id, memory_space"
 _BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
 # Hosts whose plans for a program agree share a row, and the first of them speaks for all. The largest plans are
@@ -219,13 +220,13 @@ CAPTURE = [
     ),
     Section(
         "memory_viewer_heap",
-        "position",
+        "position, program_id, program, memory_space",
         _thinned(_of_drawn_programs("_program_heaps"), _PROGRAM, "position", "heap_bytes"),
         _ALL,
     ),
     Section(
         "memory_viewer_buffers",
-        "size_bytes DESC, buffer_id",
+        "size_bytes DESC, buffer_id, program_id, program, memory_space",
         f"""SELECT *, count(*) OVER (PARTITION BY {_PROGRAM}) AS buffers
         FROM {_of_drawn_programs("_program_buffers")}
         QUALIFY row_number() OVER (PARTITION BY {_PROGRAM} ORDER BY size_bytes DESC, buffer_id) <= 200""",
@@ -245,7 +246,7 @@ HOST = [
     Section("input_breakdown", "self_us DESC, category"),
     Section("input_ops", "self_us DESC, op_name"),
     Section("tf_data_graph", "pipeline, long_name"),
-    Section("tf_data_executions", "rank, long_name", "FROM tf_data_executions WHERE rank <= 10", _ALL),
+    Section("tf_data_executions", "rank, long_name, host, pipeline", "FROM tf_data_executions WHERE rank <= 10", _ALL),
     Section(
         "memory_timeline",
         "time_ps, event_id",
@@ -254,10 +255,10 @@ HOST = [
     ),
     Section(
         "memory_at_peak",
-        "total_bytes DESC, op_name",
+        f"{_HOLDER_ORDER}, host, allocator",
         f"""SELECT *, count(*) OVER own AS holders FROM memory_at_peak
         WINDOW own AS (PARTITION BY {_HOST}, allocator)
-        QUALIFY row_number() OVER (own ORDER BY total_bytes DESC, op_name) <= 200""",
+        QUALIFY row_number() OVER (own ORDER BY {_HOLDER_ORDER}) <= 200""",
         _ALL,
     ),
     Section("devices", "plane_id"),

@@ -121,3 +121,6 @@ def test_show_lists_a_run_whose_files_were_all_rejected(podlake, tmp_path):
     out = podlake("show")[1]
     assert listed in out
     assert "mixed" not in out.partition("Could not be read")[2]
+    captures = {"2026_01_01_00_00_00/a.xplane.pb": steady(200), "2026_01_02_00_00_00/a.xplane.pb": b""}
+    podlake("ingest", write(tmp_path / "logs/stale/plugins/profile", captures).parents[2])
+    assert "stale, in its newest capture 2026_01_02_00_00_00 (1 file)\n    empty_file" in podlake("show")[1]

@@ -93,7 +93,7 @@ const specs = (pageOf, isEvery) => [
   { key: "device_type", label: "Device", length: 20 },
   { key: "problems", draw: problemsBadge },
   { key: "labels", length: 18, about: "The run's labels. The cell has the first, and counts the others." },
-  { key: "day", label: "Recorded" },
+  { key: "day", label: "Day" },
   { key: "phases", label: "Wall time", about: "Its phases, after the warm-up.", fixed: true, draw: phasesBar },
   "hosts",
   "device_idle_fraction",

@@ -213,6 +213,12 @@ function answerCard(page) {
       host != null && note("Wall time and findings are those of the whole capture."),
     ),
     phaseBar(data.wall_time),
+    findings.some((row) => row.kind === "straggler") &&
+      findings.length > 1 &&
+      note(
+        "What a straggler takes beyond its peers is charged to it alone, so another finding can cost less than its " +
+          "phase, and fixing that finding on every host can save more than it costs.",
+      ),
     flaws.map((same) =>
       h(
         "p.problem",
