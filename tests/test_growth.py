@@ -14,6 +14,7 @@ from traces import gpu_job, write
 from podlake.pipelines import ingest
 from podlake.report import sections
 from podlake.report.site import write_report
+from podlake.report.timeline import tab
 from podlake.schemas.proto import xspace_pb2
 from podlake.sql import keeping
 from podlake.sql.connection import open_lake
@@ -76,6 +77,9 @@ def queries(opened):
     for view in sections.KEPT:
         keeping.keep(database, view)
     database.execute(sections.SHARED)
+    tab.Timelines(opened, "{}{}".format).write(database, lambda *_: None)
+    statements = database.extract_statements(";\n".join(tab.QUERIES))
+    yield from ((f"timeline {number}", each.query) for number, each in enumerate(statements))
     for page in ("FLEET", "CAPTURE", "HOST"):
         yield from ((f"{page} {each.name}", each.query) for each in getattr(sections, page) if each.query)
 

@@ -28,7 +28,7 @@ def declared():
             yield from (pytest.param(names, id=f"{file.stem}.{name}") for names in within(value))
 
 
-@pytest.mark.parametrize("names", declared())
+@pytest.mark.parametrize("names", list(declared()))
 def test_a_pattern_fits_its_examples_in_both_engines(names):
     texts, wanted = [*names.examples, *names.unlike], [True] * len(names.examples) + [False] * len(names.unlike)
     assert names.examples
