@@ -48,4 +48,4 @@ def reuse_memory() -> None:
     """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2**25)
-        mallopt(_M_TRIM_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**27)

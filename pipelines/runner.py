@@ -14,7 +14,7 @@ from podlake.lake import PodlakeError
 from podlake.pipelines import graphs
 from podlake.pipelines.request import Request
 from podlake.transforms.discover.dumps import Dump
-from podlake.transforms.execute import isolation
+from podlake.transforms.execute import budget, isolation
 from podlake.transforms.numeric.threads import usable_cores
 
 # Beam's own default, the DirectRunner, first tries to download and start the Prism runner.
@@ -83,8 +83,9 @@ def write_dumps(request: Request, dumps: list[Dump], ingest_id: str, isolate: bo
     graphs.batch(pipeline, request, dumps, ingest_id, isolate=isolate or is_many or not is_local, is_local=is_local)
     result = None
     try:
-        result = pipeline.run()
-        state = result.wait_until_finish()
+        with budget.suitable_pages(dumps):
+            result = pipeline.run()
+            state = result.wait_until_finish()
     except Exception as error:
         if runner and isinstance(error, OSError | ImportError):
             raise PodlakeError(f"Dask: {error}") from error

@@ -1,4 +1,4 @@
-"""The parts of Beam and Numba that podlake uses though they promise nothing. Pass these before raising a bound."""
+"""What podlake uses of Beam, Numba and NumPy though they do not promise it. Pass these before raising a bound."""
 
 import importlib
 import pickle
@@ -16,6 +16,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from podlake.pipelines.runner import split_beam_args
+from podlake.transforms.execute import budget
 from podlake.transforms.numeric import jit
 
 
@@ -64,3 +65,11 @@ def test_a_local_ingest_loads_neither_beams_cloud_clients_nor_numbas_compiler(ex
     assert {"apache_beam", "numba"} <= loaded
     assert loaded & {"google.cloud.storage", "google.api_core", "numba.np.linalg"} == set()
     assert len(ended.stderr.splitlines()) == 1
+
+
+def test_numpys_huge_pages_are_off_only_while_small_dumps_are_read():
+    asked = np._core.multiarray._get_madvise_hugepage
+    before = asked()
+    with budget.suitable_pages([]):
+        assert not asked()
+    assert asked() == before

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from podlake.transforms.decode.formats import format_by_name, is_packed
 from podlake.transforms.discover.dumps import Dump
 from podlake.transforms.numeric.threads import usable_cores
 
+_VERY_LARGE_BYTES = 2**30
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -20,6 +21,23 @@ def memory_needed(dump: Dump) -> int:
     uri = dump.likely_file.uri
     form = format_by_name(uri)
     return dump.size * form.memory_per_byte * (form.compression if is_packed(uri) else 1)
+
+
+@contextmanager
+def suitable_pages(dumps: Iterable[Dump]) -> Iterator[None]:
+    """Keep NumPy from asking for huge pages while the block reads some dumps, unless one of them is very large.
+
+    On a virtual machine a fresh huge page is dear: they made the ingest of a file of 100 MB a quarter slower. But
+    the arrays of a very large file are never reused, and without huge pages faulting them in takes twice as long.
+    """
+    from numpy._core.multiarray import _set_madvise_hugepage as ask  # type: ignore[attr-defined]
+
+    asked = ask(False)
+    ask(asked and any(memory_needed(dump) > _VERY_LARGE_BYTES for dump in dumps))
+    try:
+        yield
+    finally:
+        ask(asked)
 
 
 def memory_bytes() -> int:

@@ -23,6 +23,7 @@ from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 Columns = dict[str, pa.Array]
 
 _NS = 1000
+_TEXTS = pa.dictionary(pa.int32(), pa.string())
 _GPU_CATEGORIES = {
     **dict.fromkeys(COMPUTE, "kernel"),
     Activity.OFFLOAD: "offload",
@@ -31,6 +32,12 @@ _GPU_CATEGORIES = {
     Activity.COPY_OUT: "copy_out",
     Activity.COPY_DEVICE: "copy_device",
 }
+
+
+def _repeated(texts: pa.DictionaryArray, counts: Array) -> pa.Array:
+    """Each of some texts so many times."""
+    indices = null_if_negative(to_numpy(texts.indices.fill_null(NONE)).repeat(counts))
+    return pa.DictionaryArray.from_arrays(indices, texts.dictionary, safe=False)
 
 
 class EventColumns:
@@ -46,12 +53,12 @@ class EventColumns:
         timeline, steps = self._timeline, self._profile.steps
         line_names, devices, derived = self._lines
         ends = np.clip(timeline.line_ends, rows.start, rows.stop)
-        line = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(ends, prepend=rows.start))
-        step = steps.of_event[rows]
+        lines = np.flatnonzero(counts := np.diff(ends, prepend=rows.start))
+        counts, step = counts[lines], steps.of_event[rows]
         return {
             "event_id": to_arrow(np.arange(rows.start, rows.stop, dtype=np.int32)),
-            "device": to_dictionary(devices.take(line), self._device_names),
-            "line": self._text(line_names.take(line)),
+            "device": _repeated(to_dictionary(devices[lines], self._device_names), counts),
+            "line": _repeated(self._text(line_names[lines]), counts),
             "name": self._text(timeline.recorded_name_codes(rows)),
             **self._times(rows, in_ticks),
             "step": to_arrow(np.append(steps.numbers, 0).take(step), step != NONE),
@@ -59,8 +66,8 @@ class EventColumns:
             "parent_id": null_if_negative(timeline.parent[rows]),
             "depth": to_arrow(timeline.depth[rows].astype(np.int32)),
             "occurrences": timeline.occurrences.column(rows),
-            "derived": to_arrow(derived.take(line)),
-            "line_id": to_arrow(line),
+            "derived": to_arrow(derived[lines].repeat(counts)),
+            "line_id": to_arrow(lines.astype(np.int32).repeat(counts)),
             "kind_id": to_arrow(timeline.kind[rows]),
         }
 
@@ -71,8 +78,8 @@ class EventColumns:
             **self.other(rows),
             **self._op_columns(rows),
             "is_eager": to_arrow(ops.is_eager[rows], ops.op[rows] != NONE),
-            "hlo_op": self._text(self._texts("hlo_op").dense(rows, NONE)),
-            "hlo_module": self._text(self._texts("hlo_module").dense(rows, NONE)),
+            "hlo_op": self._text_stat("hlo_op", rows),
+            "hlo_module": self._text_stat("hlo_module", rows),
             "program_id": self._integers("program_id").column(rows).view(pa.uint64()),
             "correlation_id": self._integers("correlation_id").column(rows),
         }
@@ -140,6 +147,11 @@ class EventColumns:
     def _text(self, codes: Array) -> pa.Array:
         """The texts at some positions, as a dictionary column; NULL for `NONE`."""
         return to_dictionary(codes, self._timeline.texts)
+
+    def _text_stat(self, name: str, rows: slice) -> pa.Array:
+        """A stat's texts as a dictionary column."""
+        stat = self._texts(name)
+        return self._text(stat.dense(rows, NONE)) if len(stat.owners) else pa.nulls(rows.stop - rows.start, _TEXTS)
 
     def _op_columns(self, rows: slice) -> Columns:
         """The columns `op_name` and `op_type`."""
