@@ -52,10 +52,10 @@ window.probe = (() => {
   const leadsNowhere = (control) => control.hash === location.hash;
   const describe = (control) => `${control.tagName} ${control.getAttribute("name") ?? control.textContent}`;
 
-  function work(control) {
+  function work(control, typed = "7") {
     control.focus();
     if (control.matches("select")) control.selectedIndex = (control.selectedIndex + 1) % control.length;
-    else if (control.type === "search") control.value += "7";
+    else if (control.type === "search") control.value += typed;
     else if (control.type === "range") control.value = control.value === control.max ? control.min || 0 : control.max;
     else return control.click();
     for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, { bubbles: true }));
@@ -76,7 +76,7 @@ window.probe = (() => {
     for (let index = 0; index < count; index++) {
       const control = controls()[index];
       const fault = (text) => faults.push(`${address} ${describe(control)}: ${text}`);
-      work(control);
+      work(control, "7~"); // Every row may hold a 7.
       await settled();
       if (location.hash === address) {
         fault("the address does not change");

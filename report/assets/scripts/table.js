@@ -13,8 +13,8 @@ import { byName, counted, digits, heading, MISSING, readable, shorten, shortener
 /** @typedef {Column & { label: string, about: string, isNumber: boolean, short: (text: string) => string }} Prepared */
 
 /**
- * Makes a table of some columns. Where they do not fit, it keeps the first and those marked `isKey`, and then whichever
- * fit, from the left. An opened row shows all. The download has every field of the filtered rows.
+ * Makes a table of some columns. Where they do not fit, it keeps the first, those marked `isKey` and the sorted one,
+ * and then whichever fit, from the left. An opened row shows all. The download has every field of the filtered rows.
  * @param {Rows} rows
  * @param {(string | Column)[]} specs
  * @param {object} [options]
@@ -70,7 +70,7 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
     if (!scroll.isConnected) return;
     const spare = hideToFit(
       grid,
-      columns.map((column, index) => !index || Boolean(column.isKey)),
+      columns.map((column, index) => !index || Boolean(column.isKey) || column.key === sortOrder(SORT)[0]),
       asked(WIDE) != null,
     );
     wide.hidden = spare === 0;
