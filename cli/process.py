@@ -7,6 +7,7 @@ import ctypes
 import gc
 import os
 import sys
+from types import ModuleType
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Beam imports these as it loads, and does without any that is not installed. They take half of its time.
@@ -19,6 +20,7 @@ UNUSED_BY_A_LOCAL_JOB = (
     "apitools",
     "google.cloud.dataflow",
 )
+_MONGODB = "apache_beam.io.mongodbio"  # This one Beam insists on, but an empty module will do.
 
 
 def start_quickly() -> None:
@@ -26,7 +28,7 @@ def start_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses BLAS, whose threads spin as they start.
     # Arrow's own allocator keeps tens of megabytes for each thread, which NumPy cannot use.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(500_000)  # More than the imports make, none of which is garbage.
     atexit.register(gc.freeze)
 
 
@@ -34,6 +36,7 @@ def skip_beams_connectors() -> None:
     """Keep Beam from loading its clients of cloud services. podlake reads GCS through a layer of its own."""
     for name in UNUSED_BY_A_LOCAL_JOB:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    sys.modules.setdefault(_MONGODB, ModuleType(_MONGODB))
 
 
 def skip_numpy() -> None:

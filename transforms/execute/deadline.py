@@ -16,7 +16,7 @@ _Result = TypeVar("_Result")
 VARIABLE = "PODLAKE_READ_TIMEOUT"
 
 _LEAST_S = 600
-_BYTES_PER_S = 10**8 // 60  # Of the memory that a file is expected to need.
+_BYTES_PER_MINUTE = 10**8  # Of the memory that a file is expected to need.
 _MOST_S = 2**31 - 1
 
 
@@ -35,7 +35,7 @@ def chosen_seconds() -> int | None:
 
 def seconds_for(memory: int) -> int:
     """The default limit for a file that needs so many bytes of memory. It is far above what a sound reader takes."""
-    return _LEAST_S + memory // _BYTES_PER_S
+    return _LEAST_S + memory // _BYTES_PER_MINUTE * 60
 
 
 def in_a_thread(seconds: int, function: Callable[[], _Result]) -> _Result:

@@ -14,6 +14,7 @@ import subprocess
 import sys
 from collections import deque
 from contextlib import suppress
+from functools import lru_cache
 from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, Pipe
 from types import SimpleNamespace
@@ -118,16 +119,17 @@ def _serve(pipe: Connection) -> None:
     logger.addHandler(QueueHandler(cast(Any, SimpleNamespace(put_nowait=lambda record: pipe.send(("log", record))))))
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    unpickled = lru_cache(1)(pickle.loads)
     with suppress(EOFError, ConnectionError):  # The parent has gone.
         while pipe.poll(_IDLE_S):
             function, argument = pipe.recv()
             try:
-                reply = "returned", pickle.loads(function)(argument)
+                reply = "returned", unpickled(function)(argument)
             except Exception as error:
                 reply = "raised", error
             pipe.send(reply)
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000)  # Reading makes few cycles, and each full collection walks all that Numba has imported.
+    gc.set_threshold(500_000)  # Reading makes few cycles, and each full collection walks all that Numba has imported.
     _serve(Connection(int(sys.argv[1])))

@@ -44,9 +44,7 @@ def ingest_dump(dump: Dump, analysis: Analysis, isolate: bool) -> Written | None
 
 def _in_a_child(dump: Dump, analysis: Analysis, memory: int, seconds: int) -> Written | None:
     """Analyse and write a dump in a child process. One that kills two children is recorded as crashed."""
-    # A bound method would make the child import Beam to unpickle it.
-    write = functools.partial(Analysis.write_profile, analysis)
-    function = cloudpickle.dumps(functools.partial(deadline.or_die, seconds, write))
+    function = _pickled_writer(analysis, seconds)
     with suppress(isolation.DiedError), budget.PROCESS.share(budget.memory_needed(dump), memory):
         return cast(Written | None, isolation.call(function, dump))
     # Its neighbours may have taken the memory, so a file is blamed only if it also fails alone in a new process.
@@ -57,3 +55,11 @@ def _in_a_child(dump: Dump, analysis: Analysis, memory: int, seconds: int) -> Wr
             return cast(Written | None, isolation.call(function, dump))
         except isolation.DiedError as error:
             return analysis.write_crash(dump, str(error))
+
+
+@functools.lru_cache(16)
+def _pickled_writer(analysis: Analysis, seconds: int) -> bytes:
+    """The function that a child calls with a dump. Pickling the tools takes a tenth of a small profile's time."""
+    # A bound method would make the child import Beam to unpickle it.
+    write = functools.partial(Analysis.write_profile, analysis)
+    return bytes(cloudpickle.dumps(functools.partial(deadline.or_die, seconds, write)))

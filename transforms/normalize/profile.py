@@ -13,6 +13,7 @@ from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.activity import classify, find_loaders
 from podlake.transforms.normalize.causes import Causes, find_causes
+from podlake.transforms.normalize.compilations import find_compilations
 from podlake.transforms.normalize.data_problems import missing_data, overlapping_kernels, recorder_notes
 from podlake.transforms.normalize.devices import Device, read_devices
 from podlake.transforms.normalize.dispatches import Dispatches, host_dispatches
@@ -62,6 +63,11 @@ class Profile:
     def causes(self) -> Causes:
         """What each call on the user's threads is for."""
         return find_causes(self.timeline, self.links, self.dispatches, self.steps, self.loaders)
+
+    @cached_property
+    def compilations(self) -> tuple[Array, Array]:
+        """The events that begin by tracing or compiling, and until when they do."""
+        return find_compilations(self.timeline, self.activity)
 
     def summary(self) -> dict[str, Any]:
         """The run environment, as columns of `schemas.log.PROFILES`."""

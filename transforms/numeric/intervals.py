@@ -64,11 +64,17 @@ def covered_before(time: Stretches, instants: Array) -> Array:
     """How much of some stretches lies before each instant."""
     if not len(time.start):
         return np.zeros(len(instants), np.int64)
-    lengths = time.end - time.start
-    last = np.maximum(last_at_most(time.start, instants), 0)
-    beyond = time.end[last] - np.clip(instants, time.start[last], time.end[last])
-    before: Array = np.cumsum(lengths, out=lengths)[last] - beyond
-    return before
+    found = last_at_most(time.start, instants)
+    _add_up(*(for_kernel(each, np.int64) for each in (*time, instants)), np.cumsum(time.end - time.start), found)
+    return found
+
+
+@kernel
+def _add_up(start: Array, end: Array, instants: Array, sums: Array, found: Array) -> None:
+    """Turn each entry of `found`, the last stretch to start by its instant, into the result of `covered_before`."""
+    for row in range(len(instants)):
+        last = found[row]
+        found[row] = 0 if last < 0 else sums[last] - max(end[last] - instants[row], 0)
 
 
 def share_out(

@@ -12,7 +12,6 @@ from podlake.transforms.normalize.selections import driving_events
 from podlake.transforms.numeric.arrays import Array, group, sum_by
 from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.compile_times import compilations
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import python
 from podlake.transforms.vocabulary.activities import FIRST_ON_DEVICE, Activity
@@ -30,7 +29,7 @@ def idle_times(profile: Profile) -> dict[Table, pa.Table]:
     counts &= (activity > Activity.HOST_RUNTIME) & ~timeline.is_aggregate
     counts &= (activity < FIRST_ON_DEVICE) | (timeline.parent == NONE)  # A loop covers the ops in it.
     work = np.flatnonzero(counts)
-    compiling, compiled = compilations(profile)
+    compiling, compiled = profile.compilations
 
     def idle_in(events: Array, busy: Array) -> Array:
         start, end = (np.clip(time[events], since, until) for time in (timeline.start, timeline.end))

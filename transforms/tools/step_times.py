@@ -18,7 +18,6 @@ from podlake.transforms.numeric.arrays import Array, as_range, expand_ranges, ex
 from podlake.transforms.numeric.intervals import containing, share_out, united
 from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.compile_times import compilations
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import tensorflow, tf_data
 from podlake.transforms.vocabulary.activities import COMPUTE, FIRST_ON_DEVICE, Activity
@@ -103,7 +102,7 @@ def _host_work(profile: Profile) -> _Work:
         work.activity[(work.activity == Activity.HOST_OP) & (profile.xla.of_events(events) != NONE)] = (
             Activity.QUEUED_HOST_OP
         )
-    events, until = compilations(profile)
+    events, until = profile.compilations
     compiling = np.full(len(events), Activity.COMPILE, np.int8)
     return work.plus(_Work(timeline.start[events], until, compiling, steps.of_event[events]))
 

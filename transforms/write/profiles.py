@@ -31,6 +31,8 @@ Record = dict[str, Any]  # A row of `schemas.log.PROFILES`.
 _log = logging.getLogger(__name__)
 # Nothing in the file causes these, so the file is worth another try even if it has not changed.
 _PASSING = ("unreadable", "out_of_memory")
+# These need the most memory, so they run while the other thread still writes tables, which needs little.
+_FIRST_TOOLS = ("wall_times", "step_times", "op_times", "scope_times", "program_runs", "idle_times")
 _FEW_ROWS, _MANY_EVENTS = 2**17, 2**20
 
 
@@ -43,7 +45,7 @@ class Written:
     tool_runs: list[ToolRun]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Hashed by identity, since a user's tool may have no hash.
 class Analysis:
     """How an ingest treats each of its dumps."""
 
@@ -124,9 +126,15 @@ class Analysis:
             failures = [problem for table, rows in outputs.items() for problem in writer.attempt(table, [rows])]
             return ran, [ran.problem] if ran.problem else failures
 
-        tasks: list[Callable[[], Any]] = [store_tables, *(partial(run, tool) for tool in self.tools)]
+        order = sorted(range(len(self.tools)), key=lambda place: _turn(self.tools[place]))
+        tasks: list[Callable[[], Any]] = [store_tables, *(partial(run, self.tools[place]) for place in order)]
         problems, *outcomes = run_all(tasks, is_large=len(profile.timeline) > _MANY_EVENTS)
-        return problems, outcomes
+        return problems, [outcomes[order.index(place)] for place in range(len(order))]
+
+
+def _turn(tool: Tool) -> int:
+    """When a tool starts: those of `_FIRST_TOOLS` in that order, and then the rest."""
+    return _FIRST_TOOLS.index(tool.name) if tool.name in _FIRST_TOOLS else len(_FIRST_TOOLS)
 
 
 @lru_cache(16)

@@ -24,6 +24,7 @@ from podlake.transforms.tools.wall_times.layers import (
     host_layers,
     late_time,
     purposes,
+    serves_the_loop,
 )
 from podlake.transforms.tools.wall_times.periods import Periods, find_periods, stepping_devices
 from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
@@ -40,12 +41,13 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     planes = [spans.plane for spans in stepping_devices(profile) if spans.plane]
     planes = planes or [device.plane for device in profile.devices if profile.activity[device.plane.events].any()]
     planes = [plane for plane in planes if not plane.is_sparse_core]
-    host, thirds = list(host_layers(profile, purpose, bool(planes))), periods.thirds()
+    serves = serves_the_loop(profile, purpose)
+    host, thirds = list(host_layers(profile, serves, bool(planes))), periods.thirds()
     late = late_time(profile, planes)
     works = (
         (list(device_layers(profile, purpose, p, late)) for p in planes)
         if planes
-        else [list(cpu_layers(profile, purpose))]
+        else [list(cpu_layers(profile, purpose, serves))]
     )
 
     times = np.zeros((len(thirds.start), len(Phase), 2), np.int64)

@@ -19,7 +19,6 @@ from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined, one_of
 from podlake.transforms.numeric.intervals import Stretches, overlap, subtract, united
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.compile_times import compilations
 from podlake.transforms.tools.wall_times.pytorch import dispatching, queued_time, starved_time
 from podlake.transforms.vocabulary import jax, phases, tensorflow, tf_data
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
@@ -94,10 +93,10 @@ def device_layers(profile: Profile, purpose: Array, plane: Plane, late: Stretche
     yield from _for_other_purposes(profile, purpose, work, True)
 
 
-def cpu_layers(profile: Profile, purpose: Array) -> Iterator[Layer]:
+def cpu_layers(profile: Profile, purpose: Array, serves: Array) -> Iterator[Layer]:
     """The work of a host that has no device."""
     timeline, activity = profile.timeline, profile.activity
-    counts = _serves_the_loop(profile, purpose)
+    counts = serves.copy()
     counts[profile.xla.events] = True
     work = timeline.timed(np.flatnonzero(counts & (activity == Activity.HOST_OP)))
     is_own = purpose[work] == NONE
@@ -117,7 +116,7 @@ def cpu_layers(profile: Profile, purpose: Array) -> Iterator[Layer]:
         yield Layer(phase, united(start[run_purpose == phase], end[run_purpose == phase]))
 
 
-def _serves_the_loop(profile: Profile, purpose: Array) -> Array:
+def serves_the_loop(profile: Profile, purpose: Array) -> Array:
     """A mask of the events that a step, or any call of the main thread, led to. tf.data's own threads are not such."""
     timeline, tree = profile.timeline, profile.causes.tree
     mask: Array = (profile.steps.of_event != NONE) | (purpose != NONE)
@@ -135,13 +134,13 @@ def _serves_the_loop(profile: Profile, purpose: Array) -> Array:
     return mask
 
 
-def host_layers(profile: Profile, purpose: Array, has_device: bool) -> Iterator[Layer]:
+def host_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[Layer]:
     """What the host does while no work runs."""
     timeline, activity = profile.timeline, profile.activity
     main = _main_thread(profile, has_device)
     if timeline.is_pytorch and has_device:
         yield Layer(Phase.OTHER, *queued_time(profile))
-    compiling, compiled = compilations(profile)
+    compiling, compiled = profile.compilations
     yield _blamed(Phase.COMPILE, timeline.start[compiling], compiled, compiling)
     yield from (main[phase] for phase in (Phase.GC, *_PURPOSES))
 
@@ -155,7 +154,7 @@ def host_layers(profile: Profile, purpose: Array, has_device: bool) -> Iterator[
     restarts, starts = iterator_restarts(timeline, profile.dispatches)
     yield _blamed(Phase.INPUT, timeline.start[restarts], timeline.end[restarts], starts)
 
-    serves = _serves_the_loop(profile, purpose) & ~timeline.is_aggregate
+    serves = serves & ~timeline.is_aggregate
     waits = serves & (activity == Activity.HOST_INPUT)
     if not profile.steps.is_linked:
         waits[timeline.named(tf_data.GET_NEXT)] = True

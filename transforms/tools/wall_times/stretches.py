@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.numeric.arrays import Array, greatest_by, group, joined, null_if_negative, sum_by, to_dictionary
-from podlake.transforms.numeric.intervals import Pieces, Stretches, covered_before, split
+from podlake.transforms.numeric.arrays import Array, for_kernel, group, joined, null_if_negative, to_dictionary
+from podlake.transforms.numeric.intervals import Stretches
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
@@ -101,28 +101,48 @@ def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]
     """A row for each stretch and phase: those two, the time, and the event that has the longest piece of it."""
     count = len(cuts) - 1
     times, events = np.zeros((count, len(Phase)), np.int64), np.full((count, len(Phase)), NONE)
-    longest, whole = np.zeros_like(times), Pieces.numbered(Stretches(cuts[:-1], cuts[1:]))
+    longest = np.zeros_like(times)
     for claim in claims:
-        if claim.events is None:
-            times[:, claim.phase] += np.diff(covered_before(claim.time, cuts))
-            continue
-        pieces, piece, _ = split(whole, claim.time)
-        stretch, length = pieces.label, pieces.end - pieces.start
-        times[:, claim.phase] += sum_by(stretch, length, count)
-        if len(named := np.flatnonzero(claim.events[piece] != NONE)):
-            np.maximum.at(longest[:, claim.phase], stretch[named], length[named])
-            named = named[length[named] == longest[stretch[named], claim.phase]]
-            events[stretch[named], claim.phase] = claim.events[piece[named]]
+        blamed = np.empty(0, np.int64) if claim.events is None else claim.events
+        pieces = (for_kernel(column, np.int64) for column in (*claim.time, blamed))
+        _add_pieces(cuts, int(claim.phase), *pieces, times, longest, events)
     times[:, Phase.OTHER] += np.diff(cuts) - times.sum(axis=1)
     stretch, phase = np.nonzero(times)
     return stretch, phase, times[stretch, phase], events[stretch, phase]
 
 
+@kernel
+def _add_pieces(
+    cuts: Array, phase: int, start: Array, end: Array, blamed: Array, times: Array, longest: Array, events: Array
+) -> None:
+    """Add one claim's pieces to the `times` of their stretches, and note the event of the `longest` in each."""
+    first = 0
+    for piece in range(len(start)):
+        while first < len(cuts) - 1 and cuts[first + 1] <= start[piece]:
+            first += 1
+        stretch = first
+        while stretch < len(cuts) - 1 and cuts[stretch] < end[piece]:
+            length = min(end[piece], cuts[stretch + 1]) - max(start[piece], cuts[stretch])
+            times[stretch, phase] += length
+            if len(blamed) and blamed[piece] != NONE and length >= longest[stretch, phase]:
+                longest[stretch, phase], events[stretch, phase] = length, blamed[piece]
+            stretch += 1
+
+
 def _longest(profile: Profile, cuts: Array, work: Array) -> Array:
     """For each stretch, the event of `work` that starts in it and takes longest by itself, or `NONE`."""
-    place = last_at_most(cuts, profile.timeline.start[work]) + 1
-    longest = greatest_by(place, profile.timeline.self_ps[work], len(cuts) + 1)[1:-1]
-    return np.where(longest == NONE, NONE, work[longest]) if len(work) else longest
+    longest = np.full(len(cuts) + 1, NONE)
+    place = last_at_most(cuts, profile.timeline.start[work])
+    _keep_longest(for_kernel(work, np.int64), place, profile.timeline.self_ps, longest)
+    return longest[1:-1]
+
+
+@kernel
+def _keep_longest(work: Array, place: Array, self_ps: Array, longest: Array) -> None:
+    for row in range(len(work)):
+        held = longest[place[row] + 1]
+        if held == NONE or self_ps[work[row]] >= self_ps[held]:
+            longest[place[row] + 1] = work[row]
 
 
 def _op_names(profile: Profile, events: Array) -> pa.Array:
