@@ -29,13 +29,13 @@ class Lanes:
 
     def _may_collide(self, starts: Array, ends: Array) -> Array:
         """Which slices half overlap another, or may do so with one of the next call. The rest fit in the first lane."""
-        own = np.arange(len(starts))
-        beyond = np.maximum(np.searchsorted(starts, ends), own + 1)
-        # The latest end among a slice and those that start within it.
-        latest = np.maximum.reduceat(np.append(ends, 0), np.column_stack([own, beyond]).ravel())[::2]
-        is_outlasted = latest > ends
+        outer = np.flatnonzero(ends[:-1] > starts[1:])
+        bounds = np.column_stack([outer, np.searchsorted(starts, ends[outer])]).ravel()
+        is_outlasted = np.zeros(len(starts), bool)
+        # By the latest end among a slice and those that start within it.
+        is_outlasted[outer] = np.maximum.reduceat(np.append(ends, 0), bounds)[::2] > ends[outer]
         edges = np.sort(np.append(ends[is_outlasted], np.fromiter(chain(*self.stacks), np.int64)))
-        spans_edge = np.searchsorted(edges, starts, "right") < np.searchsorted(edges, ends)
+        spans_edge = np.append(edges, np.iinfo(np.int64).max)[np.searchsorted(edges, starts, "right")] < ends
         collides: Array = is_outlasted | spans_edge | (ends > starts[-1])
         return collides
 

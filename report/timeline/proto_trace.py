@@ -43,13 +43,38 @@ def encode(parts: Iterator[Slices], about: dict[str, Any]) -> Iterator[bytes | p
         notes = [(each.rows, _argument(each, texts)) for each in slices.arguments]
         for field, flows in ((Event.FLOW, slices.flows_out), (Event.ENDING_FLOW, slices.flows_in)):
             notes.append((flows.rows, _fixed(field, flows.values.to_numpy())))
-        own = [pieces.gathered(_column(block, len(rows)), rows, len(names)) for rows, block in notes if len(rows)]
-        size = sum(np.diff(pieces.offsets(each)) for each in own)
+        size, placed = np.zeros(len(names), np.int64), []
+        for rows, block in (each for each in notes if len(each[0])):
+            within = size[rows] + _repeats(rows) * len(block)
+            size[rows] = within + len(block)  # Of a row's several notes, the last one is assigned last.
+            placed.append((rows, within, block))
         track = _number(Event.TRACK, slices.tids)
         begin = _event(slices.start_ns, [*_number(Event.TYPE, _BEGIN), *track, *_number(Event.NAME_ID, names)], size)
         end = _event(slices.end_ns, [*_number(Event.TYPE, _END), *track])
+        stops = np.cumsum(size + (len(begin) + len(end)))
+        content, first_note = np.empty(stops[-1], np.uint8), stops - len(end) - size
+        _put(content, first_note - len(begin), begin)
+        for rows, within, block in placed:
+            _put(content, first_note[rows] + within, block)
+        _put(content, stops - len(end), end)
         yield texts.packet()
-        yield pieces.content(pieces.joined(_column(begin, len(names)), *own, _column(end, len(names))))
+        yield pa.py_buffer(content)
+
+
+def _repeats(rows: Array) -> Array | int:
+    """For each of some ascending rows, how many before it are the same."""
+    if not (is_repeat := rows[1:] == rows[:-1]).any():
+        return 0
+    own = np.arange(len(rows))
+    repeats: Array = own - np.maximum.accumulate(own * np.append(True, ~is_repeat))
+    return repeats
+
+
+def _put(content: Array, positions: Array, block: Block) -> None:
+    """Write a block's rows into some bytes, each at its position."""
+    row = np.dtype((np.void, len(block)))
+    at_each_byte = np.ndarray(len(content) - len(block) + 1, row, content, strides=(1,))
+    at_each_byte[positions] = _matrix(block, len(positions)).view(row)[:, 0]
 
 
 class _Texts:
@@ -121,15 +146,26 @@ def _fixed(field: int, values: Array) -> Block:
 
 def _varint(values: Array | int) -> Block:
     """Numbers in groups of seven bits. All get as many as the largest needs, which protobuf allows."""
-    is_one = isinstance(values, int)
-    bits = int(values if is_one else np.max(values)).bit_length()
-    shifted: Block = [values >> shift for shift in range(0, max(1, bits), 7)]
-    groups = [each & 255 if is_one else each.astype(np.uint8) for each in shifted]
+    most = int(values if isinstance(values, int) else np.max(values))
+    shifts = range(0, max(1, most.bit_length()), 7)
+    if isinstance(values, int) or np.min(values) == most:
+        groups: Block = [most >> shift & 255 for shift in shifts]
+    else:
+        narrow = values.astype(np.min_scalar_type(most), copy=False) if most < 2**32 else values
+        groups = [(narrow >> shift).astype(np.uint8) for shift in shifts]
     return [*(group | 128 for group in groups[:-1]), groups[-1]]
 
 
-def _column(block: Block, length: int) -> pa.Array:
-    matrix = np.empty((length, len(block)), np.uint8)
+def _matrix(block: Block, length: int) -> Array:
+    """A block's bytes, row by row."""
+    shared = bytes(0 if isinstance(byte, np.ndarray) else byte for byte in block)
+    matrix = np.frombuffer(bytearray(shared) * length, np.uint8).reshape(length, len(block))
     for position, byte in enumerate(block):
-        matrix[:, position] = byte
+        if isinstance(byte, np.ndarray):
+            matrix[:, position] = byte
+    return matrix
+
+
+def _column(block: Block, length: int) -> pa.Array:
+    matrix = _matrix(block, length)
     return pieces.from_offsets(pa.py_buffer(matrix), np.arange(0, matrix.size + 1, len(block)))
