@@ -64,13 +64,13 @@ def covered_before(time: Stretches, instants: Array) -> Array:
     """How much of some stretches lies before each instant."""
     if not len(time.start):
         return np.zeros(len(instants), np.int64)
-    found = last_at_most(time.start, instants)
-    _add_up(*(for_kernel(each, np.int64) for each in (*time, instants)), np.cumsum(time.end - time.start), found)
+    found, sums = last_at_most(time.start, instants), np.cumsum(time.end - time.start)
+    _add_up(for_kernel(time.end, np.int64), for_kernel(instants, np.int64), sums, found)
     return found
 
 
 @kernel
-def _add_up(start: Array, end: Array, instants: Array, sums: Array, found: Array) -> None:
+def _add_up(end: Array, instants: Array, sums: Array, found: Array) -> None:
     """Turn each entry of `found`, the last stretch to start by its instant, into the result of `covered_before`."""
     for row in range(len(instants)):
         last = found[row]

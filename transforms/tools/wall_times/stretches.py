@@ -104,8 +104,8 @@ def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]
     longest = np.zeros_like(times)
     for claim in claims:
         blamed = np.empty(0, np.int64) if claim.events is None else claim.events
-        pieces = (for_kernel(column, np.int64) for column in (*claim.time, blamed))
-        _add_pieces(cuts, int(claim.phase), *pieces, times, longest, events)
+        start, end, blamed = (for_kernel(column, np.int64) for column in (*claim.time, blamed))
+        _add_pieces(cuts, int(claim.phase), start, end, blamed, times, longest, events)
     times[:, Phase.OTHER] += np.diff(cuts) - times.sum(axis=1)
     stretch, phase = np.nonzero(times)
     return stretch, phase, times[stretch, phase], events[stretch, phase]
