@@ -18,6 +18,7 @@ class Section:
 _ALL = 10**9
 _PROGRAMS = 20
 _AWAITED = 8
+_CHARTED = 10
 _POD_CELLS = 50_000
 _CURVE_STRETCHES = 400
 _CAPTURE = "run_id, capture"
@@ -30,6 +31,15 @@ _ROOFLINE_COLUMNS = """core, level, name, program_id, program, category, op_name
     flops, COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
 _KERNEL_TOTALS = f"""SELECT {_CAPTURE}, scope, kernel_name, sum(COLUMNS('^(total_us|time_fraction)$')),
     bool_or(uses_tensor_cores) AS uses_tensor_cores FROM _report_kernels GROUP BY ALL"""
+# However short they are, a page has some launches of each kernel that it charts.
+_CHARTED_LAUNCHES = f"""
+    SELECT * EXCLUDE (kernel_us),
+        dense_rank() OVER (PARTITION BY {_CAPTURE}, scope ORDER BY kernel_us DESC, kernel_name) <= {_CHARTED}
+        AND row_number() OVER (PARTITION BY {_CAPTURE}, scope, kernel_name ORDER BY rank) <= 5 AS is_charted
+    FROM (
+        SELECT *, round(sum(total_us) OVER (PARTITION BY {_CAPTURE}, scope, kernel_name), 6) AS kernel_us
+        FROM _report_kernels
+    )"""
 _HOLDER_ORDER = "total_bytes DESC, op_name, allocation_bytes, requested_bytes, region, data_type, shape"
 _PROGRAM = "run_id, capture, profile_id, program, program_id, memory_space"
 _BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
@@ -118,12 +128,12 @@ def _of_drawn_programs(table: str) -> str:
 def _device_ops(rows: str, top: int, without: str = "scope") -> list[Section]:
     """The sections on kernels and XLA ops. `rows` is a query with a place for a table and for columns to leave out."""
     return [
-        Section("kernel_stats", "rank", rows.format("scope", "_report_kernels"), top),
+        Section("kernel_stats", "is_charted DESC, rank", rows.format("scope", f"({_CHARTED_LAUNCHES})"), top),
         Section(
             "kernel_totals",
             "round(total_us, 6) DESC, kernel_name",
             rows.format("scope", f"({_KERNEL_TOTALS})"),
-            10,
+            _CHARTED,
         ),
         Section("hlo_op_stats", "rank, core", rows.format("scope", "_report_hlo_ops"), top),
         # A parent takes at least as long as its child, so no cut leaves an orphan.
@@ -152,6 +162,14 @@ FLEET = [
         FROM fleet
         JOIN _history USING (run_id, run, capture)
         LEFT JOIN _report_phases USING ({_CAPTURE})""",
+        _ALL,
+    ),
+    Section(
+        "unread",
+        "run, run_id, named_at NULLS FIRST, capture",
+        f"""SELECT run_id, run, capture, named_at, count(*) AS problems, min(message) AS verdict_reason
+        FROM problems JOIN _dated_captures USING (run_id, run, capture)
+        WHERE NOT is_readable AND severity <> 'info' GROUP BY {_CAPTURE}, run, named_at""",
         _ALL,
     ),
     Section(
@@ -242,6 +260,17 @@ HOST = [
         "SELECT scope AS profile_id, * EXCLUDE ({}) FROM {} WHERE scope <> ''",
         top=100,
         without="scope, op_name, source_line, expression, fused_ops, matrix_shapes, matrix_layouts",
+    ),
+    Section(
+        "input_copies",
+        "device_ms_per_step",
+        f"""SELECT {_HOST}, avg(coalesce(device_ps, 0)) / 1e9 AS device_ms_per_step
+        FROM _periods
+        LEFT JOIN (
+            SELECT profile_id, step_index, sum(phase_ps) AS device_ps FROM _phase_times
+            WHERE phase = 'input' AND placement = 'device' GROUP BY ALL
+        ) USING (profile_id, step_index)
+        WHERE is_steady AND step_index IS NOT NULL GROUP BY ALL""",
     ),
     Section("input_breakdown", "self_us DESC, category"),
     Section("input_ops", "self_us DESC, op_name"),

@@ -148,8 +148,10 @@ def _write_captures(database: duckdb.DuckDBPyConnection, write: Write) -> dict[K
     history = defaultdict(list)
     for run_id, capture in database.execute(_IN_TIME).fetchall():
         history[run_id].append((capture, f"{_file_name(run_id, capture)}.html"))
+    unread = dict(database.execute("SELECT run_id, unread_capture FROM fleet WHERE is_latest").fetchall())
     for run_id, listed in history.items():
-        write(f"runs/{_file_name(run_id)}.js", f"document.currentScript.captures = {as_script(listed)};\n")
+        known = as_script({"captures": listed, "unread": unread.get(run_id)})
+        write(f"runs/{_file_name(run_id)}.js", f"Object.assign(document.currentScript, {known});\n")
     captures = database.execute(
         "SELECT run_id, capture, run, list((profile_id, host) ORDER BY profile_id) FROM profiles "
         "WHERE status <> 'rejected' GROUP BY ALL ORDER BY ALL"

@@ -63,12 +63,18 @@ def stage(size, length):
 
 
 def peer(collectives):
-    """A host of a healthy job of five steps, whose recording has only the first few collectives."""
+    """A host of a healthy job of five steps, whose recording has only the first few collectives.
+
+    It copies its input for as many µs as it has collectives, and has more launches of one kernel than a page lists.
+    """
     trace = Trace()
     for step in range(5):
         at = 1000 * step
         trace.step(step, at, at + 1000)
-        trace.launch(at + 2, "sgemm", at + 5, at + 960)
+        trace.launch(at, "MemcpyH2D", at, at + collectives)
+        for op in range(21):
+            trace.launch(at + 2, "sgemm", at + 5 + 45 * op, at + 50 + 45 * op, tf_op=f"dense{step}_{op}:MatMul")
+        trace.launch(at + 3, "sgemm_tail", at + 952, at + 960)
         if step < collectives:
             trace.launch(at + 4, "ncclKernel_AllReduce", at + 960, at + 995)
     return trace
@@ -85,6 +91,7 @@ def make_logs(logs):
         "pod": {"team": "a", "tokens_per_step": 4096, "job_hours": 10, "price_per_device_hour": 2},
         "stages": {"team": "ab", "job_hours": 5},
         "batch": {"tokens_per_step": 64, f"tokens_per_step@{day(2)}": 256},
+        "nightly": {"tokens_per_step": 64},
         "quick": {"note": MARKUP},
     }
     files = {
@@ -109,6 +116,8 @@ def make_logs(logs):
     }
     write(logs, files | {f"{run}/labels.json": json.dumps(own).encode() for run, own in labels.items()})
     simulate([str(logs / "pod"), "--layers", "2", "--ops", "8", "--starved-host", "2"])
+    faults = "--hosts 7 --starved-host 1 2 3 --late-host 4"
+    simulate([str(logs / "three-late"), "--layers", "1", "--ops", "2", "--chips", "1", *faults.split()])
     return logs
 
 

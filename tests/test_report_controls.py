@@ -90,6 +90,19 @@ def test_the_capture_menu_names_what_is_shown_and_loads_nothing_by_an_arrow_key(
     assert page.url.endswith("#tab=ops")
     page.go_back()
     expect(menu).to_contain_text(day(1))
+    menu.click()
+    page.locator("h1").click()
+    expect(page.locator(".pages")).to_be_hidden()
+
+
+def test_another_tab_opens_at_its_top_and_back_returns_to_the_place_left(page, site):
+    page.set_viewport_size({"width": 1360, "height": 600})
+    visit(page, site, "pod")
+    page.evaluate("scrollTo(0, 400)")
+    show(page, "pod")
+    page.wait_for_function("scrollY === 0")
+    page.go_back()
+    page.wait_for_function("scrollY === 400")
 
 
 def test_the_keyboard_keeps_its_place_and_reaches_all_details(page, site):

@@ -36,7 +36,9 @@ def test_the_filter_matches_what_is_shown(page, site):
     assert filtered(page, "no steps") == ["stepless"]
     assert filtered(page, "team=a") == ["pod"]
     assert filtered(page, "team=") == ["pod", "stages"]
-    assert filtered(page, "TPU straggler") == ["pod"]
+    assert filtered(page, "TPU straggler") == ["pod", "three-late"]
+    assert filtered(page, '"stage"') == []
+    assert filtered(page, '"team=ab" "stages"') == ["stages"]
     assert filtered(page, "cannot_tell") == []
 
 
@@ -63,6 +65,16 @@ def test_runs_with_problems_include_those_whose_newest_or_only_capture_is_reject
     expect(runs.locator("tr", has_text="broken")).to_contain_text("unreadable")
     unread = ask(site_lake, "SELECT run, capture, unread_capture FROM fleet WHERE unread_capture IS NOT NULL")
     assert unread == [("nightly", day(25), day(28))]
+
+
+def test_an_unreadable_capture_is_named_wherever_its_run_is(page, site):
+    visit(page, site, state="every-capture=yes&runs.filter=nightly&run=nightly")
+    runs = card(page, "Runs")
+    assert column(runs, "Capture")[:2] == [day(28), day(25)]
+    assert column(runs, "Worst bottleneck")[0] == "unreadable"
+    expect(card(page, "Trends")).to_contain_text("Left out as unreadable: 1 capture.")
+    expect(card(page, "Throughput")).to_contain_text("since the newest is unreadable: nightly.")
+    assert f"The run's newest capture, {day(28)}, is unreadable." in visit(page, site, "nightly")
 
 
 def test_lost_time_has_every_day_in_order_and_a_bar_for_the_unlabelled(page, site, site_lake):

@@ -79,6 +79,30 @@ def test_input_and_tf_data_start_with_the_worst_host_and_follow_the_menu(page, s
     assert (tile(page, "Input-bound"), tile(page, "Waiting for input")) == ("no", f"{shares['host1']:.1%}")
 
 
+def test_input_gives_each_host_its_own_copy_to_the_gpu(page, site):
+    for host, copy in (("a", "5 µs"), ("b", "4 µs")):
+        visit(page, site, "peers", f"tab=input&host={host}")
+        assert tile(page, "Copying to the GPU") == copy
+    assert "On first, which is the first host" in visit(page, site, "stages", "tab=input")
+
+
+def test_a_cost_that_stragglers_share_is_not_put_on_one_and_each_gets_the_advice(page, site):
+    assert re.search(r"lost to waiting for host[123] and 2 more hosts\.", visit(page, site, "three-late"))
+    assert "the recordings do not tell who is waited for" in show(page, "pod")
+    texts = [visit(page, site, "three-late", f"tab=input&host=host{host}") for host in range(4)]
+    assert ["num_parallel_calls" in text for text in texts] == [False, True, True, True]
+    assert any("This was found on host" in text for text in texts)
+
+
+def test_a_kernels_bar_lists_its_own_launches_however_short_they_are(page, site):
+    visit(page, site, "peers", "tab=kernels&host=a")
+    assert column(page, "Total time")[:2] == ["175 µs", "45 µs"]
+    for name in ("sgemm_tail", "sgemm"):
+        page.locator(".bars").get_by_role("link", name=name, exact=True).click()
+        assert set(column(page, "Kernel")) == {name}
+    expect(page.locator("footer")).to_contain_text("the page has 100; podlake sql has all 107")
+
+
 def test_a_chosen_host_gives_its_own_kernels_ops_roofline_and_plan(page, site):
     visit(page, site, "stages", "tab=kernels")
     assert bars(page) == [("copy", "1.2 ms · 50.0%"), ("sgemm_1024", "900 µs · 37.5%"), ("sgemm_512", "300 µs · 12.5%")]

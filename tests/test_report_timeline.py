@@ -93,8 +93,8 @@ def test_a_finding_leads_to_its_step_with_the_hosts_aligned_and_the_path_marked(
     expect(page.locator(".findings li").first).to_contain_text("Step once fixed: 110 µs")
     page.get_by_role("link", name="See step").first.click()
     menu = page.get_by_label("Step", exact=True)
-    expect(menu.locator("option")).to_have_text([re.compile("typical, 310 µs"), "4: slow, 710 µs"])
-    expect(page.locator("main")).to_contain_text("It shows 4 of 12 hosts")
+    expect(menu.locator("option")).to_have_text([re.compile("typical, 310 µs"), "4: slowest, 710 µs"])
+    expect(page.locator("main")).to_contain_text("The page has 4 of 12 hosts")
     menu.select_option(index=1)
 
     name, place, facts = find(page, "input on")
@@ -162,7 +162,7 @@ def test_brief_events_are_merged_and_counted(visit, lake, tmp_path, monkeypatch,
     name, _, facts = find(page, "brief")
     assert (name, facts["Longest event"]) == ("24 brief events", "brief")
     assert find(page, "img")[0] == MARKUP
-    expect(page.locator(".tools")).to_contain_text("4,000 events found")
+    expect(page.locator(".tools")).to_contain_text("4,000 events found; of merged ones, only the longest")
     assert "Wrote 4,500 events" in run_command(page, lake, tmp_path, monkeypatch, capsys)
 
 

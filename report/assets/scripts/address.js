@@ -145,13 +145,22 @@ addEventListener("click", finishWrite, { capture: true });
 DARK.addEventListener("change", refresh);
 
 /**
- * Makes a link to an address, or one that changes some keys of the present view and keeps the rest.
+ * Shows the top of the view that a link opens. It waits for the link, so that Back returns to the place left.
+ * @param {MouseEvent} click
+ */
+function toTop({ ctrlKey, metaKey, shiftKey }) {
+  if (!ctrlKey && !metaKey && !shiftKey) setTimeout(() => document.documentElement.scrollTo(0, 0));
+}
+
+/**
+ * Makes a link to an address, which opens at its top, or one that changes some keys of the present view and keeps the rest.
  * @param {string | State} target
  * @param {string} text
  * @param {string} [title]
  */
 export function link(target, text, title = "") {
-  if (typeof target === "string") return h("a", { href: target, title }, text);
+  if (typeof target === "string")
+    return h("a", { href: target, title, onclick: target.startsWith("#") ? toTop : null }, text);
   const made = h("a", { href: addressWith(target), title }, text);
   made.onclick = made.onauxclick = made.oncontextmenu = () => void (made.href = addressWith(target));
   return made;
@@ -161,4 +170,4 @@ export function link(target, text, title = "") {
  * Makes a link to the summary of a row's host.
  * @param {Row} row
  */
-export const hostLink = ({ host }) => h("a", { href: address("summary", host) }, host);
+export const hostLink = ({ host }) => link(address("summary", host), host);

@@ -131,6 +131,7 @@ export function pageMenu(label, pages, here) {
       pages.map(([name, page]) => h("a", { href: page + addressWith(), aria: { current: name === here } }, name)),
     );
   list.addEventListener("click", () => (menu.open = false));
+  addEventListener("pointerdown", (event) => (menu.open &&= event.composedPath().includes(menu)));
   menu.addEventListener("focusout", ({ relatedTarget }) => {
     if (relatedTarget instanceof Node && !menu.contains(relatedTarget)) menu.open = false;
   });

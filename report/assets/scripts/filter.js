@@ -7,10 +7,12 @@
 
 /**
  * Tells whether a row shows a term. In a list, `key=value` must be a whole item, and `key=` the start of one.
+ * A term in quotes must be a whole cell or item.
  * @param {Shown} shown
  * @param {string} term
  */
 function shows({ cells, items }, term) {
+  if (/^".+"$/s.test(term) && [...cells, ...items].includes(term.slice(1, -1))) return true;
   /** @param {string} item */
   const isItem = (item) =>
     term.endsWith("=") ? item.startsWith(term) : term.includes("=") ? item === term : item.includes(term);
@@ -25,8 +27,9 @@ function shows({ cells, items }, term) {
  * @param {(row: Item) => Shown} shownBy
  */
 export function matching(rows, typed, shownBy) {
-  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  if (!words.length) return [...rows];
-  const found = rows.filter((row) => shows(shownBy(row), words.join(" ")));
+  const phrase = typed.toLowerCase().trim();
+  const words = phrase.match(/"[^"]+"|\S+/g);
+  if (!words) return [...rows];
+  const found = rows.filter((row) => shows(shownBy(row), phrase) || shows(shownBy(row), words.join(" ")));
   return found.length ? found : rows.filter((row) => words.every((word) => shows(shownBy(row), word)));
 }

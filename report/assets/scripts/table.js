@@ -226,7 +226,7 @@ function rowCount(rows, found, limit) {
     found > limit && `${digits(limit)} of `,
     counted(found, "row"),
     found < rows.length && `, filtered from ${digits(rows.length)}`,
-    total > source.length && ` · the page has the first ${digits(source.length)}; podlake sql has all ${digits(total)}`,
+    total > source.length && ` · the page has ${digits(source.length)}; podlake sql has all ${digits(total)}`,
   ];
 }
 

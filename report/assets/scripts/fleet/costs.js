@@ -24,6 +24,8 @@ const GROUPINGS = [
  */
 export function throughputCard({ throughput, fleet }, run) {
   const others = distinct(fleet, "run_id").length - throughput.length;
+  const stale = new Set(fleet.filter((row) => row.unread_capture != null).map((row) => row.run_id));
+  const older = throughput.filter((row) => stale.has(row.run_id)).map((row) => row.run);
   const columns = [
     run,
     "steady_period_ms",
@@ -35,13 +37,14 @@ export function throughputCard({ throughput, fleet }, run) {
     share("model_flops_utilization", "MFU"),
     named("job_devices", "Devices"),
   ];
+  const dated = older.length > 0 && `From an older one, since the newest is unreadable: ${older.join(", ")}. `;
   const missing =
     others > 0 && `Left out, for lack of steps or of a label such as tokens_per_step: ${counted(others, "run")}.`;
   return (
     throughput.length > 0 &&
     card(
       "Throughput",
-      { about: ["Each run's latest capture, over wall time. ", missing] },
+      { about: ["Each run's latest capture, over wall time. ", dated, missing] },
       table(throughput, columns, { page: 8 }),
     )
   );

@@ -19,15 +19,14 @@ import { table } from "podlake/table";
  */
 export function runsCard(data, pageOf) {
   const ranks = new Map(data.fleet.filter((row) => row.is_latest).map((row) => [row.run_id, row.rank]));
-  const captures = data.fleet.toSorted((a, b) => ranks.get(a.run_id) - ranks.get(b.run_id) || b.position - a.position);
-  const unread = [
-    ...Map.groupBy(
-      where(data.problems, (row) => !ranks.has(row.run_id)),
-      (row) => row.run_id,
-    ).values(),
-  ];
+  const readable = Map.groupBy(data.fleet, (row) => row.run_id);
+  const unread = [...Map.groupBy(data.unread, (row) => row.run_id)].flatMap(([id, own]) =>
+    unreadRows(own, readable.get(id)),
+  );
+  /** @param {Row} row */
+  const place = (row) => ranks.get(row.run_id) ?? ranks.size + 1;
   /** @type {Rows} */
-  const rows = [...captures, ...unread.map(unreadRun)];
+  const rows = [...data.fleet, ...unread].sort((a, b) => place(a) - place(b) || b.position - a.position);
   rows.view = "fleet";
   const body = drawn(["every-capture", "with-problems"], () => {
     const [isEvery, onlyFlawed] = [asked("every-capture") != null, asked("with-problems") != null];
@@ -36,12 +35,12 @@ export function runsCard(data, pageOf) {
   });
   const about =
     "Each run's latest capture. Those that waste the most devices come first, accelerators before CPUs. " +
-    "The filter matches what a row shows, and labels as key=value.";
+    'The filter matches what a row shows, and labels as key=value or "key=two words".';
   const controls = [
     rows.some(isFlawed) && checkbox("Only with data problems", "with-problems"),
-    captures.length > ranks.size && checkbox("Every capture"),
+    rows.some((row) => !row.is_latest) && checkbox("Every capture"),
   ];
-  const phases = captures.flatMap((row) => row.phases ?? []).map(({ phase }) => phase);
+  const phases = rows.flatMap((row) => row.phases ?? []).map(({ phase }) => phase);
   return card("Runs", { about, controls }, body, legend(phasesOf([...new Set(phases)])));
 }
 
@@ -49,21 +48,20 @@ export function runsCard(data, pageOf) {
 const isFlawed = (row) => row.problems > 0 || row.unread_capture != null;
 
 /**
- * Makes the row of a run that has only problems.
- * @param {Row[]} problems
+ * Makes the rows of a run's unreadable captures, the latest first, each placed among the readable ones by its name.
+ * @param {Row[]} unread
+ * @param {Row[]} [readable]
  */
-function unreadRun(problems) {
-  const [{ run_id, run, message }] = problems;
-  return {
-    run_id,
-    run,
-    is_latest: true,
-    verdict: "unreadable",
-    verdict_reason: message,
-    problems: problems.length,
-    is_partial: true,
-  };
-}
+const unreadRows = (unread, readable = []) =>
+  unread
+    .toReversed()
+    .map((row, index) => ({
+      ...row,
+      position: readable.filter(({ capture }) => capture < row.capture).length + 0.5,
+      is_latest: !readable.length && !index,
+      verdict: "unreadable",
+      is_partial: true,
+    }));
 
 /**
  * @param {(row: Row) => string | undefined} pageOf
@@ -111,7 +109,7 @@ function verdict(row) {
           "span",
           { title: row.verdict_reason },
           swatch(kindColor(row.bottleneck)),
-          kindName(row.bottleneck),
+          h("span.words", kindName(row.bottleneck)),
           row.host != null && row.hosts > 1 && h("span.note", ` ${shorten(row.host, 16)}`),
         )
       : h("span.note", { title: row.verdict_reason }, words),

@@ -47,6 +47,7 @@ export function trendsCard(data, diffs, pageOf) {
     const captures = runs[index];
     const rate = [...RATES.keys()].find((key) => captures.every((row) => row[key] != null));
     const stepless = data.fleet.filter((row) => row.run === values[index]).length - captures.length;
+    const unread = data.unread.filter((row) => row.run === values[index]).length;
     const unpaged = flagged(captures).filter((row) => !diffOf(row)).length;
     return [
       trendChart(captures, rate, (row) => (location.href = (row.is_regression && diffOf(row)) || pageOf(row) || "")),
@@ -55,7 +56,8 @@ export function trendsCard(data, diffs, pageOf) {
         flagged(captures).length > 0 && "Red marks a regression; click it for its diff. ",
         unpaged > 0 &&
           `Too old to have one here: ${counted(unpaged, "regression")}; podlake diff compares any two captures. `,
-        stepless > 0 && `Left out for lack of steps: ${counted(stepless, "capture")}.`,
+        stepless > 0 && `Left out for lack of steps: ${counted(stepless, "capture")}. `,
+        unread > 0 && `Left out as unreadable: ${counted(unread, "capture")}.`,
       ),
     ];
   };
@@ -74,7 +76,9 @@ function trendChart(captures, rate, open) {
     value: row[rate ?? "steady_period_ms"],
     ...(row.is_regression && { symbolSize: 12, itemStyle: { color: color("red") } }),
   }));
-  const names = captures.map((row) => row.capture.replace(/^(\d{4})_(\d\d)_(\d\d)_(\d\d)_(\d\d)_\d\d$/, "$2-$3 $4:$5"));
+  const names = captures.map((row) =>
+    row.capture.replace(/^(\d{4})_(\d\d)_(\d\d)_(\d\d)_(\d\d)_\d\d(\.\d+)?$/, "$2-$3 $4:$5"),
+  );
   return chart(
     "Pace by capture",
     250,

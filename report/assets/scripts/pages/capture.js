@@ -1,6 +1,6 @@
 // A capture's page: a tab for each tool, and a host selector.
 
-import { address, asked, refill, refresh, watch } from "podlake/address";
+import { address, asked, link, refill, refresh, watch } from "podlake/address";
 import { chosen, pageMenu, select } from "podlake/controls";
 import { card, empty, frame, h, note } from "podlake/elements";
 import { byName, counted, digits } from "podlake/format";
@@ -104,14 +104,15 @@ export function drawPage({ tables, run, capture, hostFiles }) {
 
   /** @param {Tab} tab */
   function tabLink(tab) {
-    const link = h(isUnused(tab) ? "a.unused" : "a", tab.label);
-    return watch(link, ["tab", "host"], () => {
-      link.href = address(tab.id, askedHost());
-      link.ariaCurrent = String(tab === askedTab());
+    const made = link(address(tab.id), tab.label);
+    made.classList.toggle("unused", isUnused(tab));
+    return watch(made, ["tab", "host"], () => {
+      made.href = address(tab.id, askedHost());
+      made.ariaCurrent = String(tab === askedTab());
     });
   }
 
-  /** @type {(HTMLElement & { captures?: [capture: string, page: string][] }) | null} */
+  /** @type {(HTMLElement & { captures?: [capture: string, page: string][], unread?: string | null }) | null} */
   const shared = document.getElementById("shared");
   const captures = shared?.captures ?? [];
   const menus = h(".controls", captures.length > 1 && pageMenu("Capture", captures.toReversed(), capture), hostMenu);
@@ -123,7 +124,8 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     overview.started_at && `${overview.started_at} UTC`,
     ...data.labels.map(({ key, value }) => `${key}=${value}`),
   ];
-  const title = h(".title", h("", h("h1", run), note(about.filter(Boolean).join(" · "))), menus);
+  const stale = shared?.unread != null && h("p.stale", `The run's newest capture, ${shared.unread}, is unreadable.`);
+  const title = h(".title", h("", h("h1", run), note(about.filter(Boolean).join(" · ")), stale), menus);
   frame(
     "../",
     [h("a", { href: "../index.html" }, "Fleet"), run],

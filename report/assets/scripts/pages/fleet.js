@@ -116,9 +116,9 @@ function answerCard(captures, pageOf) {
  * @param {Tables} data
  * @param {Row} whole The row of `fleet_losses` for all captures and kinds.
  */
-function fleetTiles({ fleet, trends, problems }, whole) {
+function fleetTiles({ fleet, trends, problems, unread: rejected }, whole) {
   const latest = fleet.filter((row) => row.is_latest);
-  const unread = distinct([...latest, ...problems], "run_id").length - latest.length;
+  const unread = distinct([...latest, ...rejected], "run_id").length - latest.length;
   const repeats = fleet.length - whole.captures;
   return tiles(
     [

@@ -89,7 +89,7 @@ export function waitsCard({ data, host }) {
         h("h3", "In collectives, by host"),
         stackedChart("Waiting and transfer", hosts, parts, (row) => row.host, { height: 200 }),
       ),
-      pairs.length > 0 && awaitedBars(pairs, hosts.length),
+      pairs.length > 0 && awaitedBars(data.host_waits, hosts.length),
     ),
     own.length > 0 && [
       h("h3", host == null ? "Who waits for whom" : `Whom ${host} waits for, and who waits for it`),
@@ -104,10 +104,16 @@ export function waitsCard({ data, host }) {
 }
 
 /**
- * @param {Rows} pairs
+ * @param {Rows} waits
  * @param {number} hosts
  */
-function awaitedBars(pairs, hosts) {
+function awaitedBars(waits, hosts) {
+  const pairs = waits.filter((row) => row.awaited_host != null);
+  const unnamed =
+    sum(
+      waits.filter((row) => row.awaited_host == null),
+      "waiting_ms_per_step",
+    ) / hosts;
   /** @param {[string, Row[]]} awaited */
   const item = ([label, rows]) => {
     const value = sum(rows, "waiting_ms_per_step") / hosts;
@@ -116,5 +122,10 @@ function awaitedBars(pairs, hosts) {
   const all = [...Map.groupBy(pairs, (row) => row.awaited_host)].map(item).sort((a, b) => b.value - a.value);
   const shown = all.filter(({ value }) => value >= all[0].value / 100).slice(0, OPS_CHARTED);
   const cut = all.length > shown.length && `: the first ${shown.length} of ${counted(all.length, "host")}`;
-  return h("", h("h3", "Who is waited for, as a mean over hosts", cut), bars("Hosts that are waited for", shown));
+  return h(
+    "",
+    h("h3", "Who is waited for, as a mean over hosts", cut),
+    bars("Hosts that are waited for", shown),
+    unnamed > all[0].value / 100 && note(`For another ${ms(unnamed)}, the recordings do not tell who is waited for.`),
+  );
 }

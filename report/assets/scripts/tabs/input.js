@@ -24,15 +24,16 @@ export const inputTab = { id: "input", label: "Input", draw: drawTab };
 /** @param {Page} page */
 async function drawTab(page) {
   const { data } = page;
+  const worst = most(
+    where(data.overview_by_host, (row) => row.input_fraction > 0),
+    "input_fraction",
+  );
   const { own, host, about } = await page.oneHost(
-    most(
-      where(data.overview_by_host, (row) => row.input_fraction != null),
-      "input_fraction",
-    )?.host ?? page.hosts[0],
-    "waits longest for input",
+    worst?.host ?? page.hosts[0],
+    worst ? "waits longest for input" : "is the first host",
   );
   const [overview] = where(data.overview_by_host, (row) => row.host === host);
-  const finding = data.bottlenecks.find((row) => row.kind === "input" && (row.host ?? host) === host);
+  const finding = overview.input_bound && findingFor(host, data);
   const categories = own.input_breakdown.map((row) => ({
     label: INPUT_CATEGORIES.get(row.category) ?? row.category,
     value: row.self_us,
@@ -41,12 +42,16 @@ async function drawTab(page) {
   }));
   return [
     note(about),
-    overview.input_fraction != null && inputTiles(overview, data),
+    overview.input_fraction != null && inputTiles(overview, own.input_copies[0]?.device_ms_per_step),
     finding &&
-      overview.input_bound &&
       h(
         "section.card",
-        h("", h("p.verdict", prose(finding.evidence)), h("p.advice", h("span.try", "Try"), prose(finding.advice))),
+        h(
+          "",
+          (finding.host ?? host) !== host && note(`This was found on ${finding.host}.`),
+          h("p.verdict", prose(finding.evidence)),
+          h("p.advice", h("span.try", "Try"), prose(finding.advice)),
+        ),
       ),
     stepsCard(own.step_parts, overview),
     page.hosts.length > 1 && hostsCard(data.overview_by_host),
@@ -76,13 +81,23 @@ async function drawTab(page) {
 }
 
 /**
- * @param {Row} overview The host's.
+ * Gives the finding on a host's input, or else on another's. A host that waits longer than its peers is a straggler.
+ * @param {string} host
  * @param {Tables} data
  */
-function inputTiles(overview, data) {
-  // `wall_time` is a mean over hosts, so it speaks only for a lone one.
-  const onDevice =
-    data.overview_by_host.length === 1 && data.wall_time.find((row) => row.phase === "input")?.device_ms_per_step;
+function findingFor(host, { bottlenecks, stragglers }) {
+  const starved = stragglers.filter((row) => row.cause === "input").map((row) => row.host);
+  const found = bottlenecks.filter(
+    (row) => row.kind === "input" || (row.kind === "straggler" && starved.includes(row.host)),
+  );
+  return found.find((row) => row.host === host) ?? found[0];
+}
+
+/**
+ * @param {Row} overview The host's.
+ * @param {number} onDevice The part of a step's wait in which its devices are busy.
+ */
+function inputTiles(overview, onDevice) {
   return tiles(
     ["Input-bound", readable("", overview.input_bound)],
     ["Waiting for input", percent(overview.input_fraction), "of wall time, after any warm-up"],
@@ -106,7 +121,7 @@ function stepsCard(steps, overview) {
   ].filter(({ key }) => steps.some((step) => step[key] > 0));
   const hasCores = overview.devices > 1;
   const about = [
-    hasCores && "Mean over cores. ",
+    hasCores && parts.length > 0 && "Mean over cores. ",
     steps.total > steps.length && `The first ${digits(steps.length)} steps.`,
   ];
   return card(

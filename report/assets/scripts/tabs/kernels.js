@@ -28,11 +28,13 @@ const TENSOR_CORES = new Map([
 /** @param {Page} page */
 async function drawTab(page) {
   const { kernel_stats: launches, kernel_totals: kernels } = await page.scope();
+  for (const row of launches) delete row.is_charted;
+  launches.sort((a, b) => a.rank - b.rank);
   if (!launches.length) return empty(`No GPU kernel was recorded on ${page.host}.`);
   const shown = kernels.slice(0, OPS_CHARTED);
   const top = shown.map((row) => ({
     label: row.kernel_name,
-    href: { "kernel_stats.filter": row.kernel_name },
+    href: { "kernel_stats.filter": `"${row.kernel_name}"` },
     value: row.total_us,
     color: color(TENSOR_CORES.get(row.uses_tensor_cores)?.[1] ?? "grey"),
     text: `${readable("total_us", row.total_us)} · ${percent(row.time_fraction)}`,
@@ -50,12 +52,12 @@ async function drawTab(page) {
     ),
     card(
       "Kernels by launch shape and op",
-      {},
+      { about: launches.total > launches.length && "The costliest of all, and of each kernel above." },
       table(
         launches,
         [
           { key: "kernel_name", label: "Kernel", length: 36 },
-          { key: "op_name", length: 32 },
+          { key: "op_name", length: 32, isKey: true },
           "occurrences",
           kept("total_us"),
           share("time_fraction", "Share"),

@@ -1,6 +1,6 @@
 // The tree of XLA time, with a card for the chosen node.
 
-import { asked, drawn, go } from "podlake/address";
+import { asked, drawn, go, link } from "podlake/address";
 import { badge, card, empty, facts, h, meter, note } from "podlake/elements";
 import { byName, digits, heading, percent } from "podlake/format";
 import { opKey, pointLink } from "podlake/op_links";
@@ -16,7 +16,7 @@ export const opProfileTab = {
   id: "op-profile",
   label: "Op profile",
   needs: "op_profile",
-  why: () => "No XLA op was recorded; only jobs that XLA compiles have an op profile.",
+  why: () => "No XLA or PyTorch op was recorded; only those have an op profile.",
   draw: drawTab,
 };
 
@@ -24,7 +24,7 @@ export const opProfileTab = {
 async function drawTab(page) {
   const data = await page.scope();
   const nodes = data.op_profile;
-  if (!nodes.length) return empty(`No XLA op was recorded on ${page.host}.`);
+  if (!nodes.length) return empty(`No XLA or PyTorch op was recorded on ${page.host}.`);
   const costliest =
     most(
       nodes.filter((node) => node.level === "op"),
@@ -49,10 +49,10 @@ async function drawTab(page) {
   const cut =
     nodes.total > nodes.length && `These are the ${digits(nodes.length)} costliest of ${digits(nodes.total)} nodes.`;
   return [
-    card("Op profile", { about: [page.scopeNote, cut] }, body),
+    card("Op profile", { about: [page.scopeNote, "Shares are of all time, idle time included. ", cut] }, body),
     card(
       "HLO ops",
-      {},
+      { about: "Shares of self time, idle time included." },
       table(
         data.hlo_op_stats,
         [
@@ -154,7 +154,7 @@ function opDetail(node, point) {
       "category",
       "program",
     ]),
-    point && h("a", { href: point }, "See it on the roofline"),
+    point && link(point, "See it on the roofline"),
     code("Framework op", node.op_name),
     code("Source", node.source_line),
     code("Shapes", node.matrix_shapes),

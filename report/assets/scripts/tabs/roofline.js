@@ -1,6 +1,6 @@
 // What each op and program achieves, against what the hardware allows.
 
-import { asked, drawn, go } from "podlake/address";
+import { asked, drawn, go, link } from "podlake/address";
 import { axis, chart, color, legend, line, rowTip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, note, tiles } from "podlake/elements";
@@ -124,7 +124,7 @@ const chosenLine = (row, host) =>
     isDrawable(row)
       ? `, at ${flopRate(row.gflops_per_s)} and ${digits(row.flops_per_hbm_byte)} FLOP/byte; it has a ring. `
       : ", but has no rate of FLOPs or no memory traffic, so it has no point. ",
-    h("a", { href: cardLink(row, host) }, "Open its card"),
+    link(cardLink(row, host), "Open its card"),
   );
 
 /** @param {number} gflops */

@@ -1,17 +1,17 @@
 // A capture's first tab, which gives the answer.
 
-import { hostLink } from "podlake/address";
+import { hostLink, link } from "podlake/address";
 import { legend, OPS_CHARTED } from "podlake/charts";
 import { card, empty, h, meaning, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
 import { counted, digits, ms, NO_STEPS, percent } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
 import { partsChart } from "podlake/parts";
 import { phaseColor, phaseName } from "podlake/phases";
-import { where } from "podlake/rows";
+import { distinct, where } from "podlake/rows";
 import { named, share, table } from "podlake/table";
 import { timelineLink } from "podlake/tabs/timeline";
 
-/** @import { Page, Row, Tab } from "podlake/types" */
+/** @import { Page, Row, Tab, Tables } from "podlake/types" */
 
 /** @param {Row} phase */
 const isNoticeable = (phase) => phase.period_fraction >= 0.001;
@@ -71,7 +71,7 @@ async function drawTab(page) {
     outliersCard(page),
     card(
       "Top ops",
-      { about: ops.length > 0 && `By self time on the ${ops[0].placement}.` },
+      { about: ops.length > 0 && `By self time on the ${ops[0].placement}. Shares are without idle time.` },
       ops.length
         ? table(ops, [
             { key: "op_name", length: 72 },
@@ -151,13 +151,8 @@ function outliersCard(page) {
  * @param {Row} finding
  */
 function shownIn(page, { rank }) {
-  const link = timelineLink(page, ({ step, findings }) => step == null || findings?.includes(rank));
-  return (
-    link && [
-      " · ",
-      h("a", { href: link.href }, link.row.step == null ? "See the timeline" : `See step ${link.row.step}`),
-    ]
-  );
+  const found = timelineLink(page, ({ step, findings }) => step == null || findings?.includes(rank));
+  return found && [" · ", link(found.href, found.row.step == null ? "See the timeline" : `See step ${found.row.step}`)];
 }
 
 /** @param {Page} page */
@@ -182,7 +177,7 @@ function answerCard(page) {
           "p",
           swatch(kindColor(row.kind)),
           h("b", kindName(row.kind)),
-          row.host != null && overview.hosts > 1 && [" on ", hostLink(row)],
+          row.host != null && overview.hosts > 1 && [" on ", hostLink(row), others(row, data)],
           shownIn(page, row),
         ),
         h(
@@ -209,7 +204,7 @@ function answerCard(page) {
     "section.card.answer",
     h(
       "",
-      h("p.verdict", verdict(overview, data.fleet[0], findings[0])),
+      h("p.verdict", verdict(data)),
       host != null && note("Wall time and findings are those of the whole capture."),
     ),
     phaseBar(data.wall_time),
@@ -236,16 +231,26 @@ function answerCard(page) {
 }
 
 /**
- * @param {Row} overview
- * @param {Row} judged The capture's row of `fleet`.
- * @param {Row | undefined} worst
+ * Counts the stragglers that a finding does not name, since its cost is that of them all.
+ * @param {Row} finding
+ * @param {Tables} data
  */
-function verdict(overview, judged, worst) {
+function others({ kind, host }, { stragglers }) {
+  const count = kind === "straggler" ? distinct(stragglers, "host").filter((each) => each !== host).length : 0;
+  return count ? ` and ${counted(count, "more host")}` : "";
+}
+
+/** @param {Tables} data */
+function verdict(data) {
+  const [[overview], [judged], [worst]] = [data.overview, data.fleet, data.bottlenecks];
   if (!worst)
     return judged.verdict === "healthy"
       ? `Healthy: no bottleneck stands out in the ${ms(overview.steady_period_ms)} step.`
       : ["Cannot tell. ", prose(judged.verdict_reason)];
   if (worst.lost_fraction == null) return worst.evidence;
-  const cause = worst.kind === "straggler" && worst.host != null ? `waiting for ${worst.host}` : lostTo(worst.kind);
+  const cause =
+    worst.kind === "straggler" && worst.host != null
+      ? `waiting for ${worst.host}${others(worst, data)}`
+      : lostTo(worst.kind);
   return `${worst.is_estimate ? "An estimated " : ""}${percent(worst.lost_fraction)} of the time is lost to ${cause}.`;
 }

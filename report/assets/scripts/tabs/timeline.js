@@ -96,7 +96,8 @@ async function drawTab(page) {
 function title({ data }, { step, period_ms, is_typical, is_slow, findings }) {
   if (step == null) return "The whole recording, in which no steps were found.";
   const shown = data.bottlenecks.filter(({ rank }) => findings?.includes(rank)).map(({ kind }) => kindName(kind));
-  const why = is_typical ? "typical" : is_slow ? "slow" : shown.join(", ").toLowerCase();
+  const slow = data.timeline_steps.some((row) => row.period_ms > period_ms) ? "slow" : "slowest";
+  const why = is_typical ? "typical" : is_slow ? slow : shown.join(", ").toLowerCase();
   return `${step}: ${why}, ${ms(period_ms)}`;
 }
 
@@ -150,8 +151,8 @@ function leftOut(page, step, { hosts, path, stretches, longestMerged }, slices) 
   const hasEvents = page.data.profiles.some((row) => !row.events_dropped_at);
   return note(
     hosts.length < page.hosts.length &&
-      `It shows ${hosts.length} of ${page.hosts.length} hosts. Those that findings name and that hold the most of the ` +
-        "critical path come first, and one is there for comparison. ",
+      `The page has ${hosts.length} of ${page.hosts.length} hosts here. Those that findings name and that hold ` +
+        "the most of the critical path come first, and one is there for comparison. ",
     hosts.length > 1 && `Hosts are aligned by ${methods.join(", or ")}. `,
     page.hosts.length > 1 && step.step != null && "A step's time is the mean of their wall times. ",
     !path.length && "No critical path is known for this time. ",

@@ -205,10 +205,15 @@ export function viewer(scene, name, describe) {
     button("−", "Zoom out", () => zoom(2)),
     button("Reset", "Reset the zoom", reset),
   ];
+  const isMerged = scene.slices.some(({ events }) => events > 1);
   watch(found, [FIND], () => {
     const text = asked(FIND);
     matches = text ? search(scene, text) : undefined;
-    fill(found, matches && `${counted(matches.length, "event")} found`);
+    fill(
+      found,
+      matches && `${counted(matches.length, "event")} found`,
+      matches && isMerged && "; of merged ones, only the longest is searched",
+    );
     for (const step of steps) step.hidden = !matches?.length;
   });
   watch(details, [EVENT], () => fill(details, describe(chosen())));
