@@ -66,8 +66,12 @@ def _with_companion(calls: Dispatches, compiled: Array, mains: Array) -> Cycles 
         fits = (others & MATRIX != 0) | (others & HAS_OPS == 0)
     fits &= calls.function[compiled] != calls.main
     found: tuple[tuple[int, int], Array, int] | None = None
-    for function in np.unique(calls.function[compiled[fits]]):
-        own = np.flatnonzero(calls.function == function)
+    order = np.argsort(calls.function, kind="stable")
+    functions = np.unique(calls.function[compiled[fits]])
+    starts, stops = (np.searchsorted(calls.function[order], functions, side) for side in ("left", "right"))
+    recurs = stops - starts > 1
+    for start, stop in zip(starts[recurs], stops[recurs], strict=True):
+        own = order[start:stop]
         mains_before = np.searchsorted(mains, own)
         per_turn = _regular_distance(mains_before) or (len(own) == 2 and int(np.diff(mains_before)[0]))
         # Of an accumulation and an update, the update is the rarer; of two as rare, the first may only prepare it.
