@@ -152,7 +152,7 @@ def test_communication_is_transfer_alone_and_is_described(ask):
         "pairs", "SELECT lost_ms_per_step, evidence FROM bottlenecks WHERE $run AND kind = 'communication'"
     )
     assert lost == approx(1)
-    assert "all-reduce of 1.0 MiB among" in evidence
+    assert "all-reduce of 1.05 MB among" in evidence
     assert "at 2.1 GB/s" in evidence
 
 

@@ -215,3 +215,15 @@ def test_the_model_opens_by_layer_and_by_pass(visit, lake):
     assert column(layers, "Layer") == [name for name in listed if widest in name]
     page.go_back()
     expect(layers.locator(".around")).to_have_count(0)
+
+
+def test_a_recorded_step_bears_the_jobs_number(tmp_path):
+    trace = Trace()
+    core = trace.tpu(0)
+    for index in range(3):
+        core.event("Steps", f"train {40 + index}", 100 * index, 100 * index + 100)
+        core.op("dot", 100 * index, 100 * index + 90, "convolution")
+    ingest(write(tmp_path / "logs", {"run/h.xplane.pb": trace}), tmp_path / "lake")
+    write_report(tmp_path / "lake", tmp_path / "site")
+    (script,) = (tmp_path / "site").rglob("captures/*/timeline.js")
+    assert '{"name":"step 41","long_name":"train 41"}' in script.read_text()

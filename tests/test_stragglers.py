@@ -45,6 +45,11 @@ def test_the_wait_for_a_host_that_was_not_yet_recorded_is_no_communication(analy
     assert analyse(*job([even(3, h1={"host": 200})] * 6, first=(0, 4, 0)))(FOUND) == [("straggler", "h1", 0.2)]
 
 
+def test_stragglers_count_once_in_the_steps_that_a_healthy_host_did_not_record(analyse):
+    query = analyse(*job([even(4, h1={"input": 200}, h2={"input": 200})] * 8, first=(0, 0, 0, 3)))
+    assert query("SELECT kind, round(lost_ms_per_step, 3) FROM bottlenecks") == [("straggler", 0.2)]
+
+
 def test_most_hosts_starving_cost_the_whole_wait(analyse):
     query = analyse(*job([[{"compute": 100, "input": wait} for wait in (80, 80, 80, 0)]] * 3))
     assert query(FOUND) == [("input", "h0", 0.08)]

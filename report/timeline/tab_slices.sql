@@ -3,8 +3,10 @@ CREATE TEMP TABLE tab_all AS
 SELECT
     e.window_id, track_id, start_ps, end_ps, self_ps,
     {
-        name: k.name, long_name: long_name, op_name: op_name, category: hlo_category, flops: flops,
-        accessed_bytes: bytes_accessed, source_line: source_line
+        -- A recorder may count its steps otherwise than the job does.
+        name: if(track = 'Steps' AND step IS NOT NULL, 'step ' || step, k.name),
+        long_name: if(track = 'Steps' AND step IS NOT NULL, coalesce(long_name, k.name), long_name),
+        op_name: op_name, category: hlo_category, flops: flops, accessed_bytes: bytes_accessed, source_line: source_line
     } AS kind
 FROM trace_events AS e
 JOIN trace_tracks USING (window_id, line_id)

@@ -8,7 +8,8 @@
 -- hbm_gb_per_s: `hbm_bytes` over `total_us`.
 -- flops_per_byte: Operational intensity.
 -- flops_per_hbm_byte: Operational intensity against the main memory alone.
--- flops_utilization: The FLOP rate against a core's peak. That goes by the type that is multiplied.
+-- flops_utilization: The FLOP rate against a core's peak. That goes by the type that is multiplied. Where
+--   streams overlap, a whole capture's is below that of `overview`, as its time here is the sum of its ops'.
 -- hbm_utilization: The main memory's bandwidth against its peak.
 -- on_chip_read_utilization: Read bandwidth against its peak, of common or vector memory, whichever is higher.
 -- on_chip_write_utilization: The same for writes.

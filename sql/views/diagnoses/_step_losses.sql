@@ -19,10 +19,10 @@ WITH places AS (
     GROUP BY run_id, run, capture, profile_id, step_index, aligned_index, step
     WINDOW same_step AS (PARTITION BY run_id, run, capture, aligned_index)
 ),
-host_steps AS MATERIALIZED (
+recorded AS (
     SELECT
         run_id, run, capture, host, profile_id, step_index, aligned_index, step, period_ms, transfer_ms,
-        hardware = 'CPU' AS is_cpu, is_eager,
+        hardware = 'CPU' AS is_cpu, is_eager, is_blamed,
         is_blamed IS NOT NULL AS is_compared,
         -- In a step that a host did not record, the wait for that host would pass for transfer.
         hosts = max(hosts) OVER (PARTITION BY run_id, run, capture) AS is_whole
@@ -31,8 +31,16 @@ host_steps AS MATERIALIZED (
         USING (run_id, capture)
     LEFT JOIN places USING (profile_id, step_index)
     WHERE is_steady AND counts AND (step_index IS NOT NULL OR NOT has_steps)
-    -- Beside hosts that have collectives, one without was cut off.
+),
+host_steps AS MATERIALIZED (
+    SELECT * EXCLUDE (is_blamed)
+    FROM recorded
     QUALIFY NOT coalesce(is_blamed, false)
+        -- The straggler finding takes a persistent one to be as slow in the steps that some host did not record.
+        AND (is_whole IS NOT false OR coalesce(
+            avg(is_blamed::INTEGER) FILTER (is_whole) OVER (PARTITION BY profile_id), 0
+        ) < (SELECT persistent FROM thresholds))
+        -- Beside hosts that have collectives, one without was cut off.
         AND is_compared = bool_or(is_compared) OVER (PARTITION BY run_id, run, capture, aligned_index)
 ),
 phases AS (

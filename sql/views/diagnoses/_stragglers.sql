@@ -3,7 +3,8 @@
 -- @macro compared
 -- rank: 1 for the host that cost the most.
 -- cause: What it did for longest beyond the typical host: `compute`, `input`, or `host` for anything else.
--- pattern: `persistent`; `rotating` if the blame moves among hosts; or else `intermittent`.
+-- pattern: `persistent`; `rotating` if the blame moves among hosts; or else `intermittent`, as a single step
+--   always is.
 -- device: The device, if it alone was slow.
 -- steps: Number of steps in which the host was compared.
 -- blamed_steps: Those in which it held the others up.

@@ -45,8 +45,13 @@ SELECT
     concat(
         'No compute hides the transfers between ', if(is_between_slices, 'slices', 'devices'), ', led by ' || op_name,
         ': ' || nullif(concat_ws(
-            ' ', nullif(t.kind, 'other'), if(t.kind = 'other', '', 'of ') || format_bytes(t.payload_bytes), 'among ' || t.group_size || ' devices',
-            'of the group ' || t.process_group,
+            ' ', nullif(t.kind, 'other'), if(t.kind = 'other', '', 'of ') || CASE
+                WHEN t.payload_bytes >= 999.5e6 THEN format('{:.3g} GB', t.payload_bytes / 1e9)
+                WHEN t.payload_bytes >= 999.5e3 THEN format('{:.3g} MB', t.payload_bytes / 1e6)
+                WHEN t.payload_bytes >= 999.5 THEN format('{:.3g} kB', t.payload_bytes / 1e3)
+                ELSE t.payload_bytes || ' B'
+            END,
+            'among ' || t.group_size || ' devices', 'of the group ' || t.process_group,
             if(t.gb_per_s < 0.1, format('at {:.3g} MB/s', 1000 * t.gb_per_s), format('at {:.3g} GB/s', t.gb_per_s))
         ), ''),
         if(is_whole, '.', '. Any other hosts were not recorded, so this may include waits for them.')

@@ -8,7 +8,7 @@ SELECT
         link.kind, link.factor, if(len(link.hosts) = 2, 'between', 'on'),
         if(len(link.hosts) = 2, link.hosts[1] || ' and ' || link.hosts[2], array_to_string(link.hosts[:8], ', ')),
         if(len(link.hosts) > 8, ' and more', ''),
-        coalesce(', at ' || format_bytes((link.gb_per_s * 1e9)::BIGINT) || '/s', '')
+        coalesce(if(link.gb_per_s < 0.1, format(', at {:.3g} MB/s', 1000 * link.gb_per_s), format(', at {:.3g} GB/s', link.gb_per_s)), '')
     ) AS evidence
 FROM replays
 WHERE lost_fraction >= (SELECT straggler FROM thresholds)
