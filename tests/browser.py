@@ -4,7 +4,6 @@ import contextlib
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 FLAGS += ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating a GPU costs more than the tests themselves.
@@ -12,6 +11,8 @@ FLAGS += ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating a GPU c
 
 @contextlib.contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright  # The test of the lower bounds loads this file without it.
+
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         pytest.skip("needs chromium on the PATH")

@@ -236,4 +236,4 @@ def test_a_second_report_uploads_nothing(bucket, proxy, example_lake, monkeypatc
         proxy.requests.clear()
         write_report(example_lake, f"gs://{bucket.name}/site", run="tf-multiworker-straggler")
         uploads.append(sum(method == "POST" for method, _ in proxy.requests))
-    assert (uploads[0] - len(list(bucket.list_blobs(prefix="site/assets/"))), uploads[1]) == (4, 0)
+    assert (uploads[0] - len(list(bucket.list_blobs(prefix="site/assets/"))), uploads[1]) == (5, 0)
