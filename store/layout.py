@@ -117,7 +117,7 @@ class Lake:
 
     def write(self, name: str, chunks: Iterable[pa.Table]) -> bool:
         """Write one file, a row group for each chunk. Without rows, write nothing and return False."""
-        filled = (chunk for chunk in chunks if len(chunk))
+        filled = filter(len, chunks)
         if (first := next(filled, None)) is None:
             return False
         with self.storage.create(self.path(name)) as file:

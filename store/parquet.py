@@ -49,6 +49,7 @@ def write_parquet(
         writer.write_table(first)
         for chunk in rest:
             writer.write_table(chunk)
+            del chunk  # Frees its memory for the next.
         writer.add_key_value_metadata({**(notes or {}), **checksums.PLACEHOLDER})
         summed.hold_back()
     summed.finish()

@@ -48,6 +48,7 @@ def _pending(committed: pa.Table, lake: Lake, is_stream: bool) -> Iterator[tuple
 
 
 def _replay(batch: bytes, lake: Lake) -> pa.Table:
+    pa.default_memory_pool().release_unused()  # DuckDB cannot use what reading the files has freed.
     from podlake.pipelines.replays.stage import replay_batch
 
     return replay_batch(ipc.unpack(batch), lake)

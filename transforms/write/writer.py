@@ -33,7 +33,7 @@ class Writer:
 
     def store(self, name: str, is_own_file: bool, chunks: Iterable[pa.Table]) -> None:
         """Store rows, marked with the version's id, as a file or as bytes for a batch. Without rows, do nothing."""
-        stamped = (self._stamp(chunk) for chunk in chunks if len(chunk))
+        stamped = map(self._stamp, filter(len, chunks))
         file = own_file(name, self._run_id, self.version_id)
         if is_own_file and not self._is_small:
             if self._lake.write(file, stamped):
