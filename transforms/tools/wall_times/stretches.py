@@ -10,7 +10,15 @@ import pyarrow.compute as pc
 
 from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.numeric.arrays import Array, for_kernel, group, joined, null_if_negative, to_dictionary
+from podlake.transforms.numeric.arrays import (
+    Array,
+    for_kernel,
+    greatest_by,
+    group,
+    joined,
+    null_if_negative,
+    to_dictionary,
+)
 from podlake.transforms.numeric.intervals import Stretches
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
@@ -131,18 +139,9 @@ def _add_pieces(
 
 def _longest(profile: Profile, cuts: Array, work: Array) -> Array:
     """For each stretch, the event of `work` that starts in it and takes longest by itself, or `NONE`."""
-    longest = np.full(len(cuts) + 1, NONE)
-    place = last_at_most(cuts, profile.timeline.start[work])
-    _keep_longest(for_kernel(work, np.int64), place, profile.timeline.self_ps, longest)
-    return longest[1:-1]
-
-
-@kernel
-def _keep_longest(work: Array, place: Array, self_ps: Array, longest: Array) -> None:
-    for row in range(len(work)):
-        held = longest[place[row] + 1]
-        if held == NONE or self_ps[work[row]] >= self_ps[held]:
-            longest[place[row] + 1] = work[row]
+    place = last_at_most(cuts, profile.timeline.start[work]) + 1
+    longest = greatest_by(place, profile.timeline.self_ps[work], len(cuts) + 1)[1:-1]
+    return np.where(longest == NONE, NONE, work[longest]) if len(work) else longest
 
 
 def _op_names(profile: Profile, events: Array) -> pa.Array:
