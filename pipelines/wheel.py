@@ -8,7 +8,7 @@ import zipfile
 from importlib import metadata, resources
 from pathlib import Path
 
-_PACKAGES = ("lake", "pipelines", "schemas", "transforms")  # All that a worker imports.
+_PACKAGES = ("cli", "lake", "pipelines", "report", "schemas", "sql", "transforms")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: podlake\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 

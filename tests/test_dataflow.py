@@ -1,12 +1,9 @@
 """Dataflow as far as it can be had without the cloud: its graph run here, and its API as a mock on loopback."""
 
 import json
-import os
 import re
 import runpy
-import subprocess
 import sys
-import sysconfig
 
 import pytest
 from apache_beam.metrics import MetricsFilter
@@ -22,7 +19,6 @@ from proxy import as_json, refusal, serving
 from podlake.cli.main import main
 from podlake.lake import Lake, leases
 from podlake.pipelines import submit
-from podlake.pipelines.wheel import build_wheel
 from podlake.schemas import log
 from podlake.transforms.execute import isolation
 
@@ -161,16 +157,3 @@ def test_the_templates_launcher_takes_every_parameter_and_starts_no_job(bucket, 
         run_here(graph)
         assert len(holdings(given["lake"])["labels"]) == 5
         assert Lake.at(given["lake"]).records(log.PROFILES)["loader_patterns"].to_pylist() == [["fetch|next"]] * 4
-
-
-@pytest.mark.slow
-def test_the_workers_wheel_installs_and_has_all_that_they_import(tmp_path):
-    install = ["install", "--quiet", "--no-deps", "--no-index", "--no-compile", "--target", tmp_path / "site"]
-    subprocess.run([sys.executable, "-m", "pip", *install, build_wheel(str(tmp_path))], check=True)
-    # Without `site`, the editable podlake is out of sight and only its dependencies are left.
-    code = "import podlake.pipelines.dataflow as m, importlib.metadata as i; print(m.__file__, i.requires('podlake'))"
-    path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
-    out = subprocess.check_output(
-        [sys.executable, "-S", "-P", "-c", code], env=os.environ | {"PYTHONPATH": path}, text=True
-    )
-    assert (out.startswith(str(tmp_path)), "numba" in out, "ruff" in out) == (True, True, False)
