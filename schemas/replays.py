@@ -7,7 +7,7 @@ from podlake.schemas.log import RUN_ID
 from podlake.schemas.table import BOOL, DOUBLE, INT32, INT64, TEXT, Table, column
 
 # Raise this when the stage gives something else for the same profiles. The next ingest then replays them again.
-REPLAY_VERSION = 1
+REPLAY_VERSION = 2
 
 REPLAY_ID = column("replay_id", INT64, "The replay that wrote the row.")
 _PROFILE_ID = column("profile_id", TEXT, "The host's profile.")

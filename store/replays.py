@@ -66,17 +66,17 @@ def newest(records: pa.Table) -> pa.Table:
 
 
 def of_captures(records: pa.Table, captures: list[Capture]) -> pa.Table:
-    """The replays that count for some captures."""
+    """The replays that count for some captures. One by an earlier version of the replay does not."""
     wanted = pa.array([capture.versions for capture in captures], pa.string())
-    return newest(records.filter(pc.is_in(records["versions"], wanted)))
+    is_current = pc.greater_equal(records["replay_version"], REPLAY_VERSION)
+    return newest(records.filter(pc.and_(pc.is_in(records["versions"], wanted), is_current)))
 
 
 def pending(lake: Lake, profiles: pa.Table) -> list[Capture]:
     """The captures of some live profiles that have no replay by this podlake or a later one."""
     if not (captures := replayable(profiles)):
         return []
-    done = of_captures(lake.records(REPLAYS), captures)
-    have = set(done["versions"].filter(pc.greater_equal(done["replay_version"], REPLAY_VERSION)).to_pylist())
+    have = set(of_captures(lake.records(REPLAYS), captures)["versions"].to_pylist())
     return [capture for capture in captures if capture.versions not in have]
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.transforms.numeric.arrays import Array
-from podlake.transforms.numeric.ranking import order_by
 from podlake.transforms.replay.recording import Calls, Lanes, Op, Pieces, Recording
 from podlake.transforms.vocabulary.phases import Phase
 
@@ -20,23 +19,25 @@ _MOST_CALLS = 2**23  # Of a capture with more, only the last steps are replayed.
 _OP = ", ".join(Op._fields)
 _PHASES = ", ".join(f"'{each.name.lower()}'" for each in Phase)
 
-# Lanes are numbered by capture, host and device. XLA's devices on a CPU share their host's one lane.
+# Lanes are numbered without gaps, by capture, host and device. XLA's devices on a CPU share one lane.
 _LANES = """
 CREATE OR REPLACE TEMP TABLE lanes AS
 WITH working AS (
     SELECT DISTINCT profile_id, device FROM _stretches
     SEMI JOIN (FROM periods WHERE counts) USING (profile_id)
 ),
-calling AS (SELECT DISTINCT profile_id, if(starts_with(device, 'CPU'), 'CPU', device) AS device FROM _collective_times)
-SELECT
-    row_number() OVER (ORDER BY p.run_id, p.capture, p.host, profile_id, device) - 1 AS lane,
-    p.run_id, p.capture, p.host, profile_id, device, p.start_time_ns,
-    coalesce(p.rank, d.global_core, -1) AS rank, coalesce(p.world_size, 0) AS world_size
-FROM working
-JOIN _profiles AS p USING (profile_id)
-LEFT JOIN _devices AS d USING (profile_id, device)
-LEFT JOIN calling AS c USING (profile_id, device)
-QUALIFY c.device IS NOT NULL OR count(c.device) OVER (PARTITION BY p.run_id, p.capture) = 0
+calling AS (SELECT DISTINCT profile_id, if(starts_with(device, 'CPU'), 'CPU', device) AS device FROM _collective_times),
+kept AS (
+    SELECT
+        p.run_id, p.capture, p.host, profile_id, device, p.start_time_ns,
+        coalesce(p.rank, d.global_core, -1) AS rank, coalesce(p.world_size, 0) AS world_size
+    FROM working
+    JOIN _profiles AS p USING (profile_id)
+    LEFT JOIN _devices AS d USING (profile_id, device)
+    LEFT JOIN calling AS c USING (profile_id, device)
+    QUALIFY c.device IS NOT NULL OR count(c.device) OVER (PARTITION BY p.run_id, p.capture) = 0
+)
+SELECT row_number() OVER (ORDER BY run_id, capture, host, profile_id, device) - 1 AS lane, * FROM kept
 """
 _PERIODS = """
 CREATE OR REPLACE TEMP TABLE periods AS
@@ -47,6 +48,7 @@ FROM _periods
 JOIN _step_periods AS s USING (profile_id, step_index)
 JOIN _aligned_steps AS a USING (profile_id, step_index)
 """
+_OWN_PERIODS = "SELECT lane, p.* EXCLUDE (profile_id) FROM periods AS p JOIN lanes USING (profile_id)"
 _OF_LANES = (
     "JOIN lanes AS l ON l.profile_id = t.profile_id AND l.device = if(starts_with(t.device, 'CPU'), 'CPU', t.device)"
 )
@@ -83,8 +85,8 @@ def read_captures(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[tuple[s
     """Each capture with steps, by `run_id` and name; None if its hosts share none. The connection needs `VIEWS`."""
     database.execute(f"{_PERIODS}; {_LANES}")
     lanes = database.sql("FROM lanes ORDER BY lane").to_arrow_table().to_pylist()
-    periods = _sorted(database, "SELECT lane, p.* EXCLUDE (profile_id) FROM periods AS p JOIN lanes USING (profile_id)")
-    calls, pieces = _sorted(database, _CALLS), _sorted(database, _PIECES)
+    periods = _sorted(database, _OWN_PERIODS, "step_index")
+    calls, pieces = _sorted(database, _CALLS, "event_id"), _sorted(database, _PIECES, "stretch_id, phase")
     ops = {row[0]: Op(*row[1:]) for row in database.sql(_OPS).fetchall()}
     first = 0
     for last, lane in enumerate(lanes):
@@ -95,10 +97,10 @@ def read_captures(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[tuple[s
             first = last + 1
 
 
-def _sorted(database: duckdb.DuckDBPyConnection, query: str) -> _Columns:
-    """A query's rows in order of lane and start."""
-    columns = {name: np.asarray(values) for name, values in database.sql(query).fetchnumpy().items()}
-    return _taken(columns, order_by(columns["lane"], columns["start"]))
+def _sorted(database: duckdb.DuckDBPyConnection, query: str, ties: str) -> _Columns:
+    """A query's rows in order of lane, start and `ties`. With no tie left, other captures cannot sway the order."""
+    rows = database.sql(f"FROM ({query}) ORDER BY lane, start, {ties}")
+    return {name: np.asarray(values) for name, values in rows.fetchnumpy().items()}
 
 
 def _taken(columns: _Columns, rows: Array | slice) -> _Columns:
