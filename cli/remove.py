@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 
 from podlake.cli.arguments import lake_option
-from podlake.cli.terminal import plain
-from podlake.lake.removal import remove
+from podlake.cli.terminal import counted, plain
+from podlake.lake import Lake
+from podlake.lake.removal import NOTHING_LEFT, remove, restore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Remove or restore the run, and print what follows from that."""
-    run_id = remove(args.run, args.lake, undo=args.undo)
+    name = plain(args.run)
     if args.undo:
-        print(f"Restored {plain(args.run)}. If the lake was compacted since its removal, ingest it again.")
+        _, profiles = restore(Lake.at(args.lake).require(), args.run)
+        print(f"Restored {name}: {counted(profiles, 'profile')}." if profiles else NOTHING_LEFT.format(name))
     else:
-        print(f"Removed {plain(args.run)}. Ingests now skip it, and `podlake compact` deletes its rows.")
+        run_id = remove(args.run, args.lake)
+        print(f"Removed {name}. Ingests now skip it, and `podlake compact` deletes its rows after the grace period.")
         print(f"Undo: podlake remove --undo {run_id}{lake_option(args.lake)}")
     return 0

@@ -14,6 +14,7 @@ from podlake.lake.commits import Snapshot
 from podlake.lake.errors import StorageError
 from podlake.lake.layout import Lake
 from podlake.lake.merging import merge_batches, small_batches
+from podlake.lake.removal import removed_since
 from podlake.lake.sweeping import sweep
 from podlake.schemas import events, log
 
@@ -47,13 +48,16 @@ def compact(
 
     Args:
         lake: A folder or `gs://` prefix; by default `$PODLAKE_LAKE`, then `./lake`.
-        grace: How long a file stays after its last use. A connection that is open for longer can fail.
+        grace: How long a file stays after its last use, and a removed run can be restored. A connection that is open
+            for longer can fail.
         keep_events: Profiles recorded longer ago than this lose their raw events, and keep all else.
     """
     target = Lake.at(lake).require()
     try:
-        with leases.held(target, "compact"):
-            before, after, aged, merged = _merge_profiles(target, keep_events)
+        with leases.held(target, "compact") as own:
+            now = next(lease.written_at for lease in leases.listed(target) if lease.uri == own)
+            expired = removed_since(target, now - grace.total_seconds())
+            before, after, aged, merged = _merge_profiles(target, expired, keep_events)
             merged += _merge_other_logs(target)
     except StorageError:
         sweep(target, grace)  # On a full disk, this is what makes room for the next try.
@@ -79,19 +83,23 @@ def needs_compacting(profiles: Snapshot) -> bool:
     return small_batches(catalog.live(profiles.records)) >= _TOO_MANY
 
 
-def _merge_profiles(lake: Lake, keep_events: timedelta | None) -> tuple[pa.Table, pa.Table, int, int]:
-    """Merge the small batches and the log of profiles, and drop old raw events.
+def _merge_profiles(
+    lake: Lake, expired: set[str], keep_events: timedelta | None
+) -> tuple[pa.Table, pa.Table, int, int]:
+    """Merge the small batches and the log of profiles, and drop the `expired` runs and old raw events.
 
     Gives the live records before and after, how many of them lost their events, and how many commits were merged.
     """
     old = lake.log(log.PROFILES).read()
-    before = catalog.live(catalog.without_runs(old.records, catalog.removed_runs(lake)))
+    before = catalog.live(catalog.without_runs(old.records, expired))
     moved = merge_batches(lake, old.records, before)
     aged = set() if keep_events is None else _recorded_before(before, log.now() - keep_events)
     if not moved and not aged and len(old.commits) < 2 and len(before) == len(old.records):
         return before, before, 0, 0
     after = _revised(_with_first_names(before, old.records), moved, aged)
     lake.log(log.PROFILES).merge(old, after)
+    if restored := expired and expired - catalog.removed_runs(lake).keys():  # By an undo that came meanwhile.
+        lake.commit(log.PROFILES, old.records.filter(pc.is_in(old.records["run_id"], pa.array(restored))))
     return before, after, len(aged), len(old.commits)
 
 
@@ -134,8 +142,17 @@ def _merge_other_logs(lake: Lake) -> int:
         old = lake.log(kind.table).read()
         kept = kind.live(old.records)
         if kind == logs.REPLAYS and len(kept):  # The profiles are read second, so a replay that they lack is outdated.
-            kept = replays.of_captures(kept, replays.replayable(catalog.catalog(lake)))
+            kept = _wanted_replays(lake, kept)
         if len(old.commits) > 1 or (kind.files and len(kept) < len(old.records)):
             lake.log(kind.table).merge(old, kept)
             merged += len(old.commits)
     return merged
+
+
+def _wanted_replays(lake: Lake, records: pa.Table) -> pa.Table:
+    """The replays of the live captures, and those of the removed runs that can still be restored."""
+    profiles = lake.records(log.PROFILES)
+    shown = catalog.catalog(lake, records=profiles)
+    hidden = catalog.without_runs(profiles, pc.unique(shown["run_id"]).to_pylist())
+    of_hidden = records.filter(pc.is_in(records["run_id"], pc.unique(hidden["run_id"])))
+    return pa.concat_tables([replays.of_captures(records, replays.replayable(shown)), of_hidden])

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from podlake.lake import leases, logs
+from podlake.lake import catalog, leases, logs
 from podlake.lake.commits import Log
 from podlake.lake.errors import ContentError, NotFoundError
 from podlake.lake.layout import Lake
+from podlake.lake.removal import removed_since
 from podlake.lake.storage import File, in_parallel
 
 _DRAFT = r"\.[0-9a-f]{8}\.part"
@@ -69,6 +70,7 @@ def _read_logs(lake: Lake, cutoff: float) -> tuple[set[str], set[str], list[File
     used_since: set[str] = set()
     replaced: list[File] = []
     replaced_before: list[File] = []
+    removed = removed_since(lake, cutoff)  # Nothing has read these runs since, though their records were there.
     for kind in logs.KINDS:
         commits = lake.log(kind.table)
         files = commits.files()
@@ -78,19 +80,19 @@ def _read_logs(lake: Lake, cutoff: float) -> tuple[set[str], set[str], list[File
         replaced_before += past.replaced
         if kind.files:
             in_use.update(kind.runs_by_file(kind.live(present.records)))
-            used_since.update(kind.runs_by_file(kind.live(past.records)))
-            used_since |= _named_in(commits, kind, [file for file in files if file.written_at > cutoff])
+            used_since.update(kind.runs_by_file(catalog.without_runs(kind.live(past.records), removed)))
+            used_since |= _named_in(commits, kind, [file for file in files if file.written_at > cutoff], removed)
     return set(map(lake.path, in_use)), set(map(lake.path, used_since)), replaced, replaced_before
 
 
-def _named_in(commits: Log, kind: logs.LogKind, files: list[File]) -> set[str]:
-    """The data files that any record of some commits names."""
+def _named_in(commits: Log, kind: logs.LogKind, files: list[File], removed: set[str]) -> set[str]:
+    """The data files that any record of some commits names, unless it is of a `removed` run."""
     names: set[str] = set()
 
     def note(file: File) -> None:
         # A damaged commit that counts has stopped the sweep by now, so this one is replaced, and no reader opens it.
         with suppress(ContentError):
-            names.update(kind.runs_by_file(commits.records_in(file)))
+            names.update(kind.runs_by_file(catalog.without_runs(commits.records_in(file), removed)))
 
     in_parallel(note, files)
     return names
