@@ -24,13 +24,15 @@ class ListingCounts:
     warnings: list[str]
     outdated: int
     displaced: int = 0
+    kept: int = 0
 
     @classmethod
     def of(cls, changes: Changes, warnings: list[str]) -> ListingCounts:
         """The counts of a plan's changes, with its notes and the warnings that listing and labelling gave."""
         warnings = [*warnings, *(note.message for note in changes.notes)]
         displaced = sum(note.is_lost for note in changes.notes)
-        return cls(len(changes.new), dict(changes.unchanged), changes.removed, warnings, changes.outdated, displaced)
+        unchanged = dict(changes.unchanged)
+        return cls(len(changes.new), unchanged, changes.removed, warnings, changes.outdated, displaced, changes.kept)
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,13 @@ class Summary:
     warnings: list[str]  # Faults in `labels.json` files, and files that were passed over.
     outdated: int = 0  # Unchanged profiles that lack a tool or its latest version, which `recompute` would mend.
     displaced: int = 0  # Named files that were not read, since a different file has the same host.
+    kept: int = 0  # Files that count as rejected, now or before, and whose earlier rows the lake keeps.
 
     @property
     def usable(self) -> int:
         """How many of the sources' profiles the lake can answer for."""
-        return sum(count for status, count in (self.read + self.unchanged).items() if status != "rejected")
+        counts = self.read + self.unchanged
+        return counts.total() - counts["rejected"] + self.kept
 
     @property
     def skipped(self) -> int:
@@ -65,26 +69,31 @@ def summarise(lake: Lake, counts: ListingCounts, ingest_id: str) -> Summary:
     """The summary of an ingest, from the records that bear its id and the counts of its listing."""
     records = lake.records(log.PROFILES) if counts.new else log.PROFILES.schema.empty_table()
     ours = catalog.live(records.filter(pc.equal(records["ingest_id"], ingest_id)))
+    kept = catalog.live(records.filter(pc.equal(records["bad_ingest_id"], ingest_id))).to_pylist()
+    refused = {row["bad_uri"] for row in kept} | {row["profile_id"] for row in kept}
     read = ours.to_pylist()
+    taken = [row for row in read if refused.isdisjoint((row["uri"], row["profile_id"]))]
 
-    flawed = {row["version_id"]: row for row in read if row["status"] != "ok"}
+    flawed = {row["version_id"]: row for row in taken if row["status"] != "ok"}
     errors = [
         (flawed[problem["version_id"]]["uri"], problem["code"], problem["message"])
         for batch_id in {row["batch_id"] for row in flawed.values()}
         for problem in lake.read(batch_file(PROBLEMS.name, batch_id)).to_pylist()
         if problem["version_id"] in flawed and problem["severity"] == "error"
     ]
+    errors += [(row["bad_uri"], row["bad_code"], row["bad_message"]) for row in kept]
     return Summary(
         lake=lake.uri,
-        read=Counter(row["status"] for row in read),
+        read=Counter(row["status"] for row in taken) + Counter(rejected=len(read) - len(taken)),
         unchanged=Counter(counts.unchanged),
         postponed=counts.new - len(read),
         removed=counts.removed,
         runs=len({row["run_id"] for row in read}),
-        events=sum(row["events"] or 0 for row in read),
+        events=sum(row["events"] or 0 for row in taken),
         bytes_read=sum(row["size_bytes"] for row in read),
         errors=sorted(errors),
         warnings=counts.warnings,
         outdated=counts.outdated,
         displaced=counts.displaced,
+        kept=counts.kept + len(kept),
     )

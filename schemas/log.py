@@ -57,6 +57,11 @@ PROFILES = Table(
         column("profiler", TEXT, "`pytorch` for PyTorch's own profiler; `xla` for that of TensorFlow and JAX."),
         column("rank", INT64, "The process's global rank in a distributed PyTorch job."),
         column("world_size", INT64, "The number of that job's ranks."),
+        column("bad_uri", TEXT, "The source file, if it was emptied or damaged after these rows were read from it."),
+        column("bad_fingerprint", TEXT, "That of the bad file; NULL if every ingest tries it again."),
+        column("bad_code", TEXT, "The code of the bad file's problem."),
+        column("bad_message", TEXT, "What is wrong with the bad file."),
+        column("bad_ingest_id", TEXT, "The ingest that found the bad file."),
     ),
 )
 

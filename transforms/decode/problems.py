@@ -9,6 +9,7 @@ from typing import Literal
 _log = logging.getLogger(__name__)
 
 COPY_AGAIN = "an upload or a write was probably cut short, so copy the file from its source again"
+CRASHES = ("crashed", "timed_out")  # A file with one of these is tried again by `--recompute`.
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,14 @@ from podlake.lake.repair import without_missing_files
 from podlake.schemas import log
 from podlake.schemas.tools import ANALYSIS_VERSION, BUILT_IN, MISSING, read_versions
 from podlake.transforms.decode.formats import rank_by_name, unpacked_name
+from podlake.transforms.decode.problems import CRASHES
 from podlake.transforms.discover import named
 from podlake.transforms.discover.dumps import Dump, printable
 
 _COMPARED = [
     *("profile_id", "generation", "analysis_version", "tool_versions", "loader_patterns", "fingerprint", "uri"),
     *("status", "retry", "crashed", "version_id", "batch_id", "own_tables", "batch_tables", "lost_tables"),
+    *("bad_code", "bad_fingerprint"),
 ]
 
 
@@ -46,6 +48,7 @@ class Changes:
     removed: int  # Dumps of runs that were removed from the lake.
     outdated: int  # Unchanged dumps that lack one of the tools, or its latest version.
     notes: list[named.Note] = field(default_factory=list)
+    kept: int = 0  # Of the unchanged dumps that count as rejected, those whose earlier rows the lake keeps.
 
 
 class IngestedProfiles:
@@ -77,7 +80,7 @@ class IngestedProfiles:
         names = catalog.first_names(records)
         kept = [dump for dump in dumps if dump.run_id not in self._removed]
         with_originals = set(identity.folders_with_originals(records).to_pylist())
-        new, outdated = [], 0
+        new, outdated, still_bad = [], 0, 0
         notes: list[named.Note] = []
         unchanged: Counter[str] = Counter()
         for dump in sorted(kept, key=lambda dump: dump.is_copy):
@@ -88,7 +91,13 @@ class IngestedProfiles:
                 continue
             known = held.record_of(dump)
             readable = known["uri"] if known and known["status"] != "rejected" else None
-            if known and known["profile_id"] == dump.profile_id:
+            if known and known["bad_code"]:
+                could_differ = known["bad_code"] in CRASHES or known["analysis_version"] < ANALYSIS_VERSION
+                if _is_still_bad(known, dump) and not (recompute and could_differ):
+                    unchanged["rejected"] += 1
+                    still_bad += 1
+                    continue
+            elif known and known["profile_id"] == dump.profile_id:
                 lacks_tools = _lacks_tools(known, tool_versions)
                 is_outdated = recompute and (lacks_tools or _could_differ(known, loader_patterns))
                 if not known["lost_tables"] and _is_current(known, dump, is_outdated):
@@ -104,7 +113,8 @@ class IngestedProfiles:
                 is_unchanged = bool(readable) and _is_current(known, dump, False)
                 dump = Reread(**vars(dump), previous=known, is_unchanged=is_unchanged)
             new.append(replace(dump, run_name=names[dump.run_id][0]) if dump.run_id in names else dump)
-        return Changes(sorted(new, key=lambda dump: -dump.size), unchanged, len(dumps) - len(kept), outdated, notes)
+        new.sort(key=lambda dump: -dump.size)
+        return Changes(new, unchanged, len(dumps) - len(kept), outdated, notes, still_bad)
 
 
 class _Held:
@@ -174,6 +184,18 @@ def _is_current(known: Mapping[str, Any], dump: Dump, is_outdated: bool) -> bool
     if known["status"] == "rejected":
         same = known["fingerprint"] == dump.fingerprint(len(dump.files))
         return bool(same and known["analysis_version"] >= ANALYSIS_VERSION and not is_outdated)
-    if rank_by_name(known["uri"]) < rank_by_name(dump.files[0].uri):
-        return True  # The better file is gone, but what was read of it stays.
-    return not is_outdated and any(known["fingerprint"] == dump.fingerprint(n + 1) for n in range(len(dump.files)))
+    return _has_lost_its_file(known, dump) or (not is_outdated and _has_fingerprint(dump, known["fingerprint"]))
+
+
+def _is_still_bad(known: Mapping[str, Any], dump: Dump) -> bool:
+    """Whether a dump has nothing new for a record that names a bad source."""
+    return _has_lost_its_file(known, dump) or _has_fingerprint(dump, known["bad_fingerprint"])
+
+
+def _has_lost_its_file(known: Mapping[str, Any], dump: Dump) -> bool:
+    """Whether a record is of a better file than any that its dump has now. What was read of that file stays."""
+    return rank_by_name(known["uri"]) < rank_by_name(dump.files[0].uri)
+
+
+def _has_fingerprint(dump: Dump, fingerprint: str | None) -> bool:
+    return any(fingerprint == dump.fingerprint(tried + 1) for tried in range(len(dump.files)))

@@ -36,15 +36,20 @@ def may_be_trace(uri: str) -> bool:
 
 
 def find_traces(files: Sequence[File], lake: Lake | None) -> tuple[set[File], list[Verdict]]:
-    """The traces among some JSON files, and the verdicts that the lake does not hold yet."""
+    """The traces among some JSON files, and the verdicts that the lake does not hold yet.
+
+    A file that was a trace counts as one whatever becomes of it, so that its damage is reported.
+    """
     known = {}
     if files and lake and lake.exists():
         records = catalog.live_json_files(lake.records(log.JSON_FILES)).to_pylist()
         known = {(row["uri"], row["fingerprint"]): row["is_trace"] for row in records}
-    unknown = [file for file in files if file.size and (printable(file.uri), file.fingerprint) not in known]
+    trace_uris = {uri for (uri, _), is_trace in known.items() if is_trace}
+    traces = {file for file in files if printable(file.uri) in trace_uris}
+    others = (file for file in files if file.size and file not in traces)
+    unknown = [file for file in others if (printable(file.uri), file.fingerprint) not in known]
     with ThreadPoolExecutor(_READERS) as pool:
         new = [verdict for verdict in pool.map(_look_at, unknown) if verdict is not None]
-    traces = {file for file in files if known.get((printable(file.uri), file.fingerprint))}
     return traces | {file for file, is_trace in new if is_trace}, new
 
 

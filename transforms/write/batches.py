@@ -14,6 +14,7 @@ from podlake.lake.damage import commit_whole
 from podlake.lake.layout import new_id
 from podlake.schemas import log
 from podlake.transforms.write import ipc
+from podlake.transforms.write.bad_sources import kept_records
 from podlake.transforms.write.profiles import Record, Written
 
 _log = logging.getLogger(__name__)
@@ -41,12 +42,14 @@ def lighten(written: Written, lake: Lake) -> Written:
 
 
 def commit(records: Iterable[Record], lake: Lake, is_stream: bool = False) -> pa.Table:
-    """Make some records visible in one step, and give them as a table.
+    """Make some records visible in one step, and give them as a table. Those of bad sources replace no good rows.
 
     A record whose files were deleted meanwhile is left out, and the next ingest reads its dump again. That raises
     `StorageError` once the others are committed, except in a stream, which would repeat the step for ever.
     """
-    rows, error = commit_whole(lake, logs.PROFILES, log.PROFILES.from_rows(records))
+    new = list(records)
+    both = pa.concat_tables([log.PROFILES.from_rows(new), kept_records(new, lake)], promote_options="permissive")
+    rows, error = commit_whole(lake, logs.PROFILES, both)
     if error and not is_stream:
         raise error
     if error:

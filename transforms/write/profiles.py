@@ -13,7 +13,7 @@ from podlake.lake.layout import FORMAT_VERSION
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
 from podlake.schemas.tools import ANALYSIS_VERSION, FAILED, write_versions
-from podlake.transforms.decode.problems import Problem
+from podlake.transforms.decode.problems import CRASHES, Problem
 from podlake.transforms.discover.changes import Reread
 from podlake.transforms.discover.dumps import Dump, printable
 from podlake.transforms.execute import deadline
@@ -23,10 +23,11 @@ from podlake.transforms.normalize.tables import tables
 from podlake.transforms.numeric.threads import run_all
 from podlake.transforms.tools import Tool
 from podlake.transforms.tools.tool import ToolRun, run_tool
+from podlake.transforms.write.bad_sources import FAULT, fault_of
 from podlake.transforms.write.keeping import kept_tables, kept_versions
 from podlake.transforms.write.writer import Writer
 
-Record = dict[str, Any]  # A row of `schemas.log.PROFILES`.
+Record = dict[str, Any]  # A row of `schemas.log.PROFILES`, and its `FAULT`.
 
 _log = logging.getLogger(__name__)
 # Nothing in the file causes these, so the file is worth another try even if it has not changed.
@@ -161,8 +162,9 @@ def _record(reading: Reading, problems: list[Problem]) -> Record:
         "size_bytes": reading.file.size,
         "fingerprint": dump.fingerprint(reading.tried),
         "retry": any(problem.code in _PASSING for problem in problems),
-        "crashed": any(problem.code in ("crashed", "timed_out") for problem in problems),
+        "crashed": any(problem.code in CRASHES for problem in problems),
         "content_hash": reading.content_hash,
+        FAULT: fault_of(reading),
     }
     if profile is None:
         return record | {"status": "rejected"}

@@ -13,6 +13,10 @@ SELECT run_id, run, capture, host, profile_id, uri, 'warning', 'not_computed', n
 FROM _profiles
 WHERE not_computed IS NOT NULL
 UNION ALL
+SELECT run_id, run, capture, host, profile_id, bad_uri, 'error', bad_code, bad_message
+FROM _profiles
+WHERE bad_code IS NOT NULL
+UNION ALL
 SELECT
     run_id, run, capture, host, profile_id, uri, 'warning', 'missing_ranks',
     format(
