@@ -29,7 +29,7 @@ COMMON = (
     DEVICE,
     LINE,
     column("name", TEXT, "The event's name as recorded."),
-    column("start_ps", INT64, "Start, from the profile's start. NULL for an aggregate event."),
+    column("start_ps", INT64, "Start, from the profile's start. NULL for an aggregate or impossible event."),
     column("duration_ps", INT64, "Duration as recorded; for an aggregate event, the total."),
     column("self_ps", INT64, "Duration less the time covered by the events nested in it."),
     STEP,

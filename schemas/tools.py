@@ -13,7 +13,7 @@ from podlake.schemas import device_ops, inputs, memory, model, times, wall
 from podlake.schemas.table import Table
 
 # Raise this when decoding or normalising gives something else for the same file, which outdates every tool here.
-ANALYSIS_VERSION = 2
+ANALYSIS_VERSION = 3
 
 
 class Output(NamedTuple):

@@ -6,13 +6,16 @@ import numpy as np
 
 from podlake.schemas.packed import DURATION_STAT, OFFSET_STAT
 from podlake.transforms.decode.space import NO_VALUE
+from podlake.transforms.normalize.impossible import LIMIT_PS
 from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.normalize.timeline import LIMIT_PS, Timeline
+from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, as_range
 from podlake.transforms.numeric.intervals import union_length
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.trees import NONE
+
+_MOST_DRIFT_PS = 10**12  # A core's clock that makes an op this much longer than the host's does has wrapped.
 
 
 def executions(timeline: Timeline, events: Array) -> Array:
@@ -41,7 +44,7 @@ def total_and_self(timeline: Timeline, events: Array) -> tuple[Array, Array]:
     for own in lines:
         rows = as_range(events[own])
         start, ticks = (by_device_clock(timeline, name, events[own]) for name in (OFFSET_STAT, DURATION_STAT))
-        if min(start.min(), ticks.min()) >= 0:
+        if min(start.min(), ticks.min()) >= 0 and (ticks - timeline.duration(rows)).max() < _MOST_DRIFT_PS:
             np.minimum(start, LIMIT_PS, out=start)
             np.minimum(ticks, LIMIT_PS, out=total[own])
         else:

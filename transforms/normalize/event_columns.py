@@ -117,6 +117,7 @@ class EventColumns:
         timeline = self._timeline
         start, duration, own = timeline.start[rows], timeline.duration(rows), timeline.self_ps[rows]
         is_timed = ~timeline.is_aggregate[rows]
+        is_timed[max(timeline.sound.stop - rows.start, 0) :] = False
         rest = {"nested_ps": to_arrow(duration - own)} if self._is_packed else {"self_ps": to_arrow(own)}
         if not (self._is_packed and in_ticks):
             return {"start_ps": to_arrow(start, is_timed), "duration_ps": to_arrow(duration), **rest}

@@ -72,7 +72,7 @@ class Profile:
     def summary(self) -> dict[str, Any]:
         """The run environment, as columns of `schemas.log.PROFILES`."""
         cores = [device for device in self.devices if not device.plane.is_sparse_core]
-        job = self.timeline.plane_stats.of(len(self.timeline.planes) - 1) if self.timeline.is_pytorch else {}
+        job = self.timeline.job_facts() if self.timeline.is_pytorch else {}
         return {
             **{name: job[name] for name in ("rank", "world_size") if counts([job.get(name)])},
             "profiler": "pytorch" if self.timeline.is_pytorch else "xla",

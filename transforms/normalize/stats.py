@@ -9,7 +9,15 @@ import pyarrow as pa
 
 from podlake.transforms.decode import Space
 from podlake.transforms.decode.space import BYTES, DOUBLE, INT, TEXT, UINT
-from podlake.transforms.numeric.arrays import Array, lengths_at, null_if_negative, to_arrow, to_dictionary, to_numpy
+from podlake.transforms.numeric.arrays import (
+    Array,
+    as_integers,
+    lengths_at,
+    null_if_negative,
+    to_arrow,
+    to_dictionary,
+    to_numpy,
+)
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import extents_of, last_at_most
 
@@ -74,12 +82,17 @@ def _select(
 
 
 class Stats:
-    """The stats of one level: events, kinds or planes. If an owner repeats a stat, the last one holds."""
+    """The stats of one level: events, kinds or planes. If an owner repeats a stat, the last one holds.
 
-    def __init__(self, space: Space, table: pa.Table) -> None:
+    The stats of the owners from `hidden` on are stored, but no search by name finds them.
+    """
+
+    def __init__(self, space: Space, table: pa.Table, hidden: int | None = None) -> None:
         self._texts, self._blobs = space.texts, space.blobs
         self._owner, self._name, self._type, self._value = map(to_numpy, table.columns)
-        counts, first, stop = extents_of(self._name, self._name.max(initial=-1) + 1)
+        shown = len(self._owner) if hidden is None else np.searchsorted(self._owner, self._owner.dtype.type(hidden))
+        counts, first, stop = extents_of(self._name[:shown], self._name.max(initial=-1) + 1)
+        self._with_doubles = set(self._texts.take(np.unique(self._name[self._type == DOUBLE])).to_pylist())
         used = np.flatnonzero(counts)
         found = zip(*(each.tolist() for each in (used, counts[used], first[used], stop[used])), strict=True)
         # By name: its code, how many stats bear it, and the range of rows that they lie in.
@@ -98,6 +111,7 @@ class Stats:
         rows = slice(first, stop)
         if among:
             rows = slice(*np.searchsorted(self._owner, np.array([among.start, among.stop], self._owner.dtype)))
+            rows = slice(rows.start, min(rows.stop, stop))
         count = min(count, len(self._owner[rows]))
         owners, values = np.empty(count, np.int64), np.empty(count, np.int64)
         if count:
@@ -107,8 +121,16 @@ class Stats:
         return Sparse(owners[:count], values[:count])
 
     def integers(self, name: str, among: slice | None = None) -> Sparse:
-        """A stat's integer values, as 64-bit patterns: it can be signed on one event and unsigned on the next."""
-        return self._find(name, INT, UINT, among=among)
+        """A stat's integer values, as 64-bit patterns: it can be signed on one event and unsigned on the next.
+
+        A double that is a whole number counts too, since a tool that saves a file again can turn 5 into 5.0.
+        """
+        if name not in self._with_doubles:
+            return self._find(name, INT, UINT, among=among)
+        exact, doubles = self._find(name, INT, UINT, among=among), self._find(name, DOUBLE, among=among)
+        is_whole, integers = as_integers(doubles.values.view(np.float64))
+        owners, first = np.unique(np.append(exact.owners, doubles.owners[is_whole]), return_index=True)
+        return Sparse(owners, np.append(exact.values, integers)[first])
 
     def texts(self, name: str) -> Sparse:
         """A stat's text values, as positions in the profile's texts. Empty text counts as missing."""

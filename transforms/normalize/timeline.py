@@ -10,63 +10,63 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.transforms.decode import Space
-from podlake.transforms.decode.problems import Problem
+from podlake.transforms.normalize.aside import follow_order, set_aside, with_clock_of
 from podlake.transforms.normalize.device_clock import Times, split_off
+from podlake.transforms.normalize.impossible import LIMIT_PS, Window, find_impossible, problems_of
 from podlake.transforms.normalize.layout import Plane, Role, Side, read_planes
 from podlake.transforms.normalize.name_lists import NameList
-from podlake.transforms.normalize.stats import Sparse, Stats
+from podlake.transforms.normalize.stats import Sparse, Stats, Value
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, extremes, merge_ranges, rows_of, to_arrow, to_numpy
 from podlake.transforms.numeric.search import last_at_most, rows_with
 from podlake.transforms.vocabulary import pytorch
 from podlake.transforms.vocabulary.names import Names
 
-# Times are held within 26 days of the profile's start, so that no sum or difference of two overflows.
-LIMIT_PS = 2**61
+_DAY_PS = 86400 * 10**12
 _EPOCH_NS = LIMIT_PS // 1000  # A line whose clock is past this counts from 1970, not from the profile's start.
 
 
 class Timeline:
     """Event columns, ordered by plane, line and start. An event's position is its `event_id`.
 
-    `start` and `end` are for analysis: an aggregate event starts at 0 and a negative duration counts as 0.
+    `start` and `end` are for analysis: an aggregate event starts at 0 and an impossible one lasts no time.
+    Impossible events are on a last plane of their own, but for launches whose start is true.
     Names are as the vocabulary knows them, which for PyTorch's Python calls is not as recorded.
     """
 
+    texts: pa.Array
+    start: Array
+    line_ends: Array
+    is_pytorch: bool
+
     def __init__(self, space: Space) -> None:
-        self.texts, self.blobs, self.kinds = space.texts, space.blobs, space.kinds
-        self.recorded_planes, self.recorded_lines = space.planes, space.lines
-        self.planes = read_planes(space)
-        self.lines = [line for plane in self.planes for line in plane.lines]
-        self.line_ends = np.array([line.events.stop for line in self.lines], np.int64)
-        self.kind_stats, self.plane_stats = Stats(space, space.kind_stats), Stats(space, space.plane_stats)
         self.problems = list(space.problems)
         self.errors, self.warnings, self.hostnames = space.errors, space.warnings, space.hostnames
+        self.kinds, self.blobs, self._last_plane = space.kinds, space.blobs, len(space.planes) - 1
         self._named: dict[str, Array] = {}
         self._host_masks: dict[str, Array] = {}
-        self.is_pytorch = "pytorch" in self.strings(self.plane_stats.texts("framework").values)
+        self._lay_out(space)
+        space, is_instant, sound = self._without_impossible(space)
         self._kind_names = self._recorded_names = to_numpy(self.kinds["name"])
         if self.is_pytorch:
             self._respell_calls()
 
         self.kind, position, duration, self.is_aggregate = map(to_numpy, space.events.columns)
-        self.start_time_ns, origins = self._clock(to_numpy(space.lines["timestamp_ns"]))
-        self.start = np.clip(position, -LIMIT_PS, LIMIT_PS)
-        for line, origin in zip(self.lines, origins.tolist(), strict=True):
-            self.start[line.events] += origin
-        self.start[self.is_aggregate] = 0
-        is_odd = self._check_times(duration)
-
         stats = space.event_stats
         if (order := trees.line_order(self.start, duration, self.line_ends)) is not None:
             self.kind, self.start, duration = self.kind[order], self.start[order], duration[order]
             self.is_aggregate, position = self.is_aggregate[order], position[order]
-            stats = _follow_order(stats, order)
+            stats = follow_order(stats, order)
+            is_instant = None if is_instant is None else is_instant[order]
         times = Times(self.start, duration, self.is_aggregate)
         self.device_clock, stats = split_off(stats, space.texts, self.side("tpu"), times)
-        self.stats = Stats(space, stats)
-        self.end = self.start + (np.clip(duration, 0, LIMIT_PS) if is_odd else duration)
-        self._odd_durations = duration if is_odd else None
+        self.stats = Stats(space, stats, hidden=sound)
+        self.sound = slice(0, sound)  # The events that are not set aside.
+        self.end = self.start + (duration if is_instant is None else np.where(is_instant, 0, duration))
+        self._odd_durations = None
+        if is_instant is not None:
+            self._odd_durations = np.minimum(duration, self.end - self.start)
+            self._odd_durations[sound:] = duration[sound:]
         aggregates = np.flatnonzero(self.is_aggregate)
         self.occurrences = Sparse(aggregates, position[aggregates])
 
@@ -80,13 +80,14 @@ class Timeline:
     @property
     def span_ps(self) -> int:
         """The length of the recording: to its stated stop, or else to the end of its last event."""
-        stop = self.plane_stats.integers("profile_stop_time").values
-        if len(stop) and self.start_time_ns and 0 < int(stop[0]) - self.start_time_ns < _EPOCH_NS:
-            return (int(stop[0]) - self.start_time_ns) * 1000
-        return int(self.end.max(initial=0))
+        return self._stated_span_ps() or int(self.end[self.sound].max(initial=0))
+
+    def job_facts(self) -> dict[str, Value]:
+        """The stats of the file's last plane, where a trace of PyTorch's has its top-level members."""
+        return self.plane_stats.of(self._last_plane)
 
     def duration(self, events: Array | slice) -> Array:
-        """The duration of each event as recorded."""
+        """The duration of each event as recorded; of a launch with an endless one, 0."""
         return self.end[events] - self.start[events] if self._odd_durations is None else self._odd_durations[events]
 
     def text(self, code: int) -> str:
@@ -212,17 +213,62 @@ class Timeline:
             stamps = np.where(absolute, stamps - zero, stamps)
         return zero, np.clip(stamps, -_EPOCH_NS, _EPOCH_NS) * 1000
 
-    def _check_times(self, duration: Array) -> bool:
-        """Clip the starts, add a problem for times out of range and one for negative durations, and say if any were."""
-        before = len(self.problems)
-        if max(-int(self.start.min(initial=0)), self.start.max(initial=0), duration.max(initial=0)) >= LIMIT_PS:
-            message = "some events lie or last over 26 days from the profile's start; they count as at that limit"
-            self.problems.append(Problem("warning", "time_out_of_range", message))
-            np.clip(self.start, -LIMIT_PS, LIMIT_PS, out=self.start)
-        if duration.min(initial=0) < 0:
-            message = f"{(duration < 0).sum():,} events have a negative duration; they count as instants"
-            self.problems.append(Problem("warning", "negative_duration", message))
-        return len(self.problems) > before
+    def _lay_out(self, space: Space) -> None:
+        """Take a space's planes and lines, and put its events on one clock."""
+        self.texts, self.recorded_planes, self.recorded_lines = space.texts, space.planes, space.lines
+        self.planes = read_planes(space)
+        self.lines = [line for plane in self.planes for line in plane.lines]
+        self.line_ends = np.array([line.events.stop for line in self.lines], np.int64)
+        self.kind_stats, self.plane_stats = Stats(space, space.kind_stats), Stats(space, space.plane_stats)
+        self.is_pytorch = "pytorch" in self.strings(self.plane_stats.texts("framework").values)
+        self.start_time_ns, origins = self._clock(to_numpy(space.lines["timestamp_ns"]))
+        self.start = np.clip(to_numpy(space.events["position"]), -LIMIT_PS, LIMIT_PS)
+        for line, origin in zip(self.lines, origins.tolist(), strict=True):
+            self.start[line.events] += origin
+        self.start[to_numpy(space.events["is_aggregate"])] = 0
+        np.clip(self.start, -LIMIT_PS, LIMIT_PS, out=self.start)
+
+    def _stated_span_ps(self) -> int | None:
+        stop = self.plane_stats.integers("profile_stop_time").values
+        if len(stop) and self.start_time_ns and 0 < int(stop[0]) - self.start_time_ns < _EPOCH_NS:
+            return (int(stop[0]) - self.start_time_ns) * 1000
+        return None
+
+    def _stated_windows(self, duration: Array) -> list[Window]:
+        """When the recorder says that it ran. PyTorch's says so with an event of its own."""
+        if not self.is_pytorch:
+            return [Window(0, span)] if (span := self._stated_span_ps()) else []
+        own = rows_of(plane.events for plane in self.planes if plane.name == "Profiler")
+        own = own[(duration[own] > 0) & (duration[own] < _DAY_PS)]
+        longest = own[np.argsort(duration[own])[-1:]]
+        return [Window(int(self.start[each]), int(self.start[each] + duration[each])) for each in longest]
+
+    def _without_impossible(self, space: Space) -> tuple[Space, Array | None, int]:
+        """Report the impossible events and set them aside.
+
+        Gives the space as it is laid out now, a mask of those events if there are any, and how many are not aside.
+        """
+        kind, _, duration, is_aggregate = map(to_numpy, space.events.columns)
+        times = Times(self.start, duration, is_aggregate)
+        found = find_impossible(times, self.lines, self._stated_windows(duration))
+        if not len(events := np.union1d(*found)):
+            return space, None, len(kind)
+        self.problems += problems_of(found, times, lambda event: self.text(self.kinds["name"][kind[event]].as_py()))
+        is_instant = np.zeros(len(kind), bool)
+        is_instant[events] = True
+        # A launch with a true start stays, since it ties its kernel to an op and a step.
+        is_launch = Stats(space, space.event_stats).integers("correlation_id").has(found.durations)
+        aside = np.setdiff1d(events, found.durations[is_launch & self.is_on("thread", found.durations)])
+        if self.is_pytorch:
+            end = self.start + np.where(is_instant, 0, duration)
+            counted = np.setdiff1d(rows_of(plane.events for plane in self.planes if plane.name != "Untimed"), aside)
+            own = np.intersect1d(counted, rows_of(plane.events for plane in self.planes if plane.side != "other"))
+            if len(own):
+                space = with_clock_of(space, int(self.start[counted].min()), int(end[own].max()))
+        if len(aside):
+            space = set_aside(space, aside)
+        self._lay_out(space)
+        return space, np.append(np.delete(is_instant, aside), is_instant[aside]), len(kind) - len(aside)
 
     def _apart(self) -> Array:
         """Events that neither enclose nor are enclosed. Kernels of one stream can overlap but do not nest."""
@@ -235,11 +281,3 @@ class Timeline:
         if self.is_pytorch:  # A receive lasts from its call until its wait, whatever its thread does meanwhile.
             apart[self.named(pytorch.HOST_COLLECTIVE)] = True
         return apart
-
-
-def _follow_order(stats: pa.Table, order: Array) -> pa.Table:
-    """The events' stats with their owners renumbered and sorted, after the events were put in `order`."""
-    moved_to = np.empty(len(order), np.int32)
-    moved_to[order] = np.arange(len(order))
-    owners = moved_to[to_numpy(stats["owner"])]
-    return stats.set_column(0, "owner", to_arrow(owners)).take(np.argsort(owners, kind="stable"))

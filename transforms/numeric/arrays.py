@@ -208,3 +208,11 @@ def expand_ranges(first: Array, count: Array) -> tuple[Array, Array]:
     owner = np.repeat(np.arange(len(count)), count)
     offset_in_range = np.arange(len(owner)) - (np.cumsum(count) - count)[owner]
     return owner, first[owner] + offset_in_range
+
+
+def as_integers(floats: Array) -> tuple[Array, Array]:
+    """Whether each float is a whole number that fits 64 bits, and the 64-bit patterns of those that are."""
+    with np.errstate(invalid="ignore"):
+        is_whole = (floats >= -(2.0**63)) & (floats < 2.0**64) & (np.floor(floats) == floats)
+    whole = floats[is_whole]
+    return is_whole, np.where(whole >= 2.0**63, whole - 2.0**64, whole).astype(np.int64)

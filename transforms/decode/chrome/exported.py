@@ -25,7 +25,8 @@ EVENT_CAPS = (1_000_000, 5_000_000)  # The exporter's, in older and in newer rel
 _CAP_SLACK = 100  # Early exporters cut at a time, so events that share it move the count.
 _TIMED, _COMPLETE, _METADATA = list(b"XiI"), ord("X"), ord("M")
 _PROGRAM_ID = r"\((?P<id>\d{1,20})\)$"
-_DOUBLE = r"^-?((0|[1-9]\d{0,16})\.\d{0,24}[1-9]|[1-9](\.\d{0,16}[1-9])?e[+-]\d{2,3}|inf|nan)$"  # As `%g` prints one.
+# As `%g` prints one, or as a tool that saved the file again prints an integer.
+_DOUBLE = r"^-?((0|[1-9]\d{0,16})\.(\d{0,24}[1-9]|0)|[1-9](\.\d{0,16}[1-9])?e[+-]\d{2,3}|inf|nan)$"
 _NAMES = ("name", "long_name", "step_name")
 _OF_KIND = (
     "hlo_category",
@@ -293,6 +294,8 @@ def _starts(stamps: Array) -> tuple[int, Array]:
     """The lines' origin in nanoseconds, and each start in picoseconds from it."""
     # A time just below the wrap was a negative one.
     stamps = np.where((stamps > _WRAP_US - _FAR_US) & (stamps <= _WRAP_US), stamps - _WRAP_US, stamps)
-    if not len(stamps) or abs(earliest := np.floor(stamps.min())) < _FAR_US:
+    sample = np.sort(stamps[:: len(stamps) // 1024 + 1])
+    if not len(stamps) or abs(middle := sample[len(sample) // 2]) < _FAR_US:
         return 0, _picoseconds(stamps)
+    earliest = np.floor(stamps[stamps >= middle - _FAR_US].min())  # A wild time does not move the origin.
     return int(earliest) * 1000 if _EPOCH_US[0] < earliest < _EPOCH_US[1] else 0, _picoseconds(stamps - earliest)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from podlake.transforms.decode import limits
 from podlake.transforms.decode.chrome.events import Trace, text_ids
 from podlake.transforms.decode.chrome.rows import ABSENT, LEAST
-from podlake.transforms.decode.kineto import facts, flows, spellings
+from podlake.transforms.decode.kineto import facts, flows, integers, spellings
 from podlake.transforms.decode.kineto.clock import read_clock, wall_time_ns
 from podlake.transforms.decode.kineto.reader import Member, read_kineto
 from podlake.transforms.decode.kineto.spellings import Place
@@ -43,7 +43,8 @@ class _Builder:
 
     def __init__(self, trace: Trace, members: Mapping[str, Member]) -> None:
         self._events, self._args, self._problems = trace.events, trace.args, trace.problems
-        self._texts, self._facts = Texts(trace.texts), facts.parse(members)
+        self._texts, self._facts = Texts(trace.texts), integers.restore_members(facts.parse(members))
+        integers.restore_arguments(self._args, self._texts)
         self._names = Names(trace, self._texts)
         self._code = dict(zip(_OWN, self._texts.add(_OWN).tolist(), strict=True))
         self._added: list[tuple[Array, ...]] = []  # The columns of stats that are no arguments.

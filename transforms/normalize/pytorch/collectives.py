@@ -66,7 +66,7 @@ class _Job:
     """A process's rank and the process groups that it is in."""
 
     def __init__(self, timeline: Timeline) -> None:
-        facts = timeline.plane_stats.of(len(timeline.planes) - 1)
+        facts = timeline.job_facts()
         self.rank, size = facts.get("rank"), facts.get("world_size")
         world = tuple(range(size)) if isinstance(size, int) and 0 < size <= _MOST_RANKS else None
         self.groups = [
