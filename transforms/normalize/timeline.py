@@ -36,6 +36,7 @@ class Timeline:
 
     texts: pa.Array
     start: Array
+    end: Array
     line_ends: Array
     is_pytorch: bool
 
@@ -63,7 +64,7 @@ class Timeline:
         self.stats = Stats(space, stats, hidden=sound)
         self.sound = slice(0, sound)  # The events that are not set aside.
         self.end = self.start + (duration if is_instant is None else np.where(is_instant, 0, duration))
-        self._odd_durations = None
+        self._odd_durations: Array | None = None
         if is_instant is not None:
             self._odd_durations = np.minimum(duration, self.end - self.start)
             self._odd_durations[sound:] = duration[sound:]
