@@ -23,6 +23,7 @@ _WORST_FINDINGS = 5
 _RUNS_NAMED = 4
 _DOUBTS = """SELECT verdict_reason, list(DISTINCT run ORDER BY run) FROM fleet WHERE verdict = 'cannot_tell'
     GROUP BY ALL ORDER BY ALL"""
+_UNJUDGED = "SELECT DISTINCT run_id FROM fleet WHERE lost_device_seconds IS NULL"
 _UNREAD = """SELECT min(code || ': ' || message), run, count(DISTINCT profile_id) FROM problems
     WHERE severity = 'error' AND run_id NOT IN (SELECT run_id FROM profiles WHERE status <> 'rejected')
     GROUP BY run
@@ -130,6 +131,8 @@ def _cost(database: duckdb.DuckDBPyConnection) -> str:
     lost += "" if money is None else f", or {units.readable('money', money)} at the labelled prices"
     lacking = {"job_hours": untimed, "price_per_device_hour": unpriced}
     gaps = [f"{terminal.counted(count, 'run')} without {label}" for label, count in lacking.items() if count]
+    if unjudged := database.execute(_UNJUDGED).fetchall():
+        gaps.append(f"{terminal.counted(len(unjudged), 'run')} whose loss is unknown")
     apart = f", apart from {' and '.join(gaps)}" if gaps else ""
     return f"Over all captures, the findings have cost {lost}{apart}. See `podlake show fleet_costs`."
 

@@ -26,6 +26,7 @@ _PHASES = f"""SELECT phase, ms_per_step AS total_ms_per_step, period_fraction AS
     FROM wall_time WHERE {_OWN} AND period_fraction >= 0.01 ORDER BY round(period_fraction, 9) DESC, phase"""
 _PASSES = f"SELECT pass, fraction FROM model_passes WHERE {_OWN} AND fraction >= 0.005 ORDER BY fraction DESC, pass"
 _TREE = f"""SELECT scope, parent, name, total_ms_per_step, fraction, flops_utilization,
+    if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,
     parse_filename(user_line) AS user_line FROM model_folded WHERE {_OWN} AND fraction >= 0.01 ORDER BY position"""
 _PROGRAM_ROWS = f"""SELECT program, executions, mean_ms, p99_ms, mean_queue_ms, busy_fraction AS fraction, variants
     FROM program_stats WHERE {_OWN} ORDER BY rank"""
@@ -111,6 +112,8 @@ def _pace(own: dict[str, Any]) -> str:
         said.append(f"Model FLOPs utilisation is {own['model_flops_utilization']:.1%}.")
     elif own["flops_utilization"] is not None:
         said.append(f"The ops use {own['flops_utilization']:.1%} of the peak FLOP rate.")
+    elif own["min_flops_utilization"] is not None:
+        said.append(f"The ops use at least {own['min_flops_utilization']:.1%} of the peak FLOP rate.")
     if own["job_devices"] is None:
         said.append("For throughput, label the run with examples_per_step or tokens_per_step.")
     return " ".join(said)

@@ -25,6 +25,7 @@ _HEADINGS = {
     "total_ms_per_step": "time per step",
     "fraction": "share",
     "model_flops_utilization": "MFU",
+    "min_flops_utilization": "flops utilization at least",
 }
 
 # As in the report's `phases.js`. A test holds the two together.

@@ -159,7 +159,7 @@ def test_a_model_without_scopes_goes_by_its_stacks_and_the_compilers_ops_by_thei
     assert query(lines) == [(f"{FLAX}/nnx/nn/linear.py:3", "/me/net.py:7")]
     assert query("SELECT user_line, 1e3 * ms_per_step FROM model_lines WHERE rank = 2") == [("/me/net.py:7", 15)]
     rated = "SELECT flops_per_step, flops_utilization FROM model_profile WHERE scope = 'LM'"
-    assert query(rated) == [(2 * 64**3, pytest.approx(2 * 64**3 / 15e-6 / (204.8e12 / 2), rel=1e-4))]
+    assert query(rated) == [(2 * 64**3, None)]  # Only one of its ops has costs.
 
 
 def test_a_stack_that_never_ends_is_cut(analyse):

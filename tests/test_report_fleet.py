@@ -86,7 +86,9 @@ def test_lost_time_has_every_day_in_order_and_a_bar_for_the_unlabelled(page, sit
 
     page.get_by_label("By", exact=True).select_option("Label team")
     ((lost, recorded),) = ask(
-        site_lake, "SELECT sum(lost_device_seconds), sum(device_seconds) FROM fleet WHERE labels['team'] IS NULL"
+        site_lake,
+        "SELECT sum(lost_device_seconds), sum(device_seconds) FROM fleet "
+        "WHERE labels['team'] IS NULL AND lost_device_seconds IS NOT NULL",
     )
     *teams, (label, figure) = bars(card(page, "Time lost"))
     assert ([name for name, _ in teams], label) == (["a", "ab"], "Without this label")

@@ -3,7 +3,7 @@ viz_type: table
 params:
   viz_type: table
   query_mode: raw
-  all_columns: [rank, run, capture, device_type, hosts, steady_period_ms, device_idle_fraction, flops_utilization, verdict,
+  all_columns: [rank, run, capture, device_type, hosts, steady_period_ms, device_idle_fraction, min_flops_utilization, verdict,
     bottleneck, lost_fraction, wasted_devices, problems]
   order_by_cols: ['["rank", true]']
   row_limit: 1000
@@ -13,7 +13,7 @@ params:
   column_config:
     steady_period_ms: {d3NumberFormat: ',.3~r', d3SmallNumberFormat: ',.3~r'}
     device_idle_fraction: {d3NumberFormat: .1%, d3SmallNumberFormat: .1%}
-    flops_utilization: {d3NumberFormat: .1%, d3SmallNumberFormat: .1%}
+    min_flops_utilization: {d3NumberFormat: .1%, d3SmallNumberFormat: .1%}
     lost_fraction: {d3NumberFormat: .1%, d3SmallNumberFormat: .1%}
     wasted_devices: {d3NumberFormat: ',.3~r', d3SmallNumberFormat: ',.3~r'}
 uuid: 22b359a2-c5a3-56dd-80b5-66eb6f80f196

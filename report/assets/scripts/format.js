@@ -1,5 +1,7 @@
 // Writes a value for people, going by the unit that ends its column's name.
 
+/** @import { Row } from "podlake/types" */
+
 export const MISSING = "–";
 export const NO_STEPS = "No steps were found: the job marks none, and no program or function repeats.";
 /** @type {Record<string, number>} */
@@ -24,6 +26,7 @@ const HEADINGS = {
   flops_per_hbm_byte: "FLOP/HBM byte",
   device_idle_fraction: "Device idle",
   flops_utilization: "FLOPS used",
+  min_flops_utilization: "FLOPS used",
   hbm_utilization: "HBM used",
   mxu_utilization: "MXU used",
   peak_tflops: "Peak TFLOP/s",
@@ -136,9 +139,32 @@ export function readable(column, value) {
   if (typeof value !== "number") return Array.isArray(value) ? value.join(", ") || MISSING : value;
   if (Object.hasOwn(SECONDS, unitOf(column))) return duration(value * SECONDS[unitOf(column)]);
   if (unitOf(column) === "bytes") return size(value);
+  if (column === "min_flops_utilization") return `≥ ${percent(value)}`;
   if (SHARE.test(column)) return percent(value);
   return UNGROUPED.test(column) ? String(value) : digits(value);
 }
+
+/**
+ * Names the column that says most about a row's use of the peak FLOP rate: the share itself, or else its lower bound.
+ * @param {Row} row
+ */
+export const flopsKey = (row) => (row.flops_utilization == null ? "min_flops_utilization" : "flops_utilization");
+
+/**
+ * Writes a row's use of the peak FLOP rate, as "≥ 18.3%" if some of its ops have no costs.
+ * @param {Row} row
+ */
+export const flopsUsed = (row) => String(readable(flopsKey(row), row[flopsKey(row)]));
+
+/**
+ * Says why a row lacks its rates, if that is for lack of FLOPs.
+ * @param {Row} row
+ */
+export const uncosted = (row) =>
+  row.flops_utilization == null &&
+  row.costed_fraction != null &&
+  row.costed_fraction < 1 &&
+  `costs are known for ${percent(row.costed_fraction)} of the compute time`;
 
 /**
  * Gives a column's heading. Values carry their unit, so the heading need not.

@@ -6,11 +6,17 @@ import { downloadCsv } from "podlake/csv";
 import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
 import { matching } from "podlake/filter";
 import { hideToFit } from "podlake/fitting";
-import { byName, counted, digits, heading, MISSING, readable, shorten, shortener } from "podlake/format";
+import { byName, counted, digits, flopsUsed, heading, MISSING, readable, shorten, shortener } from "podlake/format";
 
 /** @import { Column, Row, Rows } from "podlake/types" */
 
 /** @typedef {Column & { label: string, about: string, isNumber: boolean, short: (text: string) => string }} Prepared */
+
+/**
+ * The column for the use of the peak FLOP rate, or for its lower bound.
+ * @type {Column}
+ */
+export const FLOPS_USED = { key: "min_flops_utilization", draw: flopsUsed };
 
 /**
  * Makes a table of some columns. Where they do not fit, it keeps the first, those marked `isKey` and the sorted one,

@@ -15,10 +15,12 @@ WITH sums AS (
         sum(total_ps) / 1e6 AS total_us,
         sum(self_ps) / 1e6 AS self_us,
         sum(COLUMNS('flops|bytes')),
-        -- For the share of the compute time that has costs. The names make the views above sum them like costs.
+        -- For the shares of the time that have costs. The names make the views above sum them like costs.
         sum(self_ps) FILTER (op_class = 'compute' AND flops IS NOT NULL) / 1e6 AS with_flops_us,
-        sum(self_ps) FILTER (op_class = 'compute') / 1e6 AS with_or_without_flops_us
-    FROM query_table(times)
+        sum(self_ps) FILTER (op_class = 'compute') / 1e6 AS with_or_without_flops_us,
+        sum(self_ps) FILTER (moves_data AND bytes_accessed IS NOT NULL) / 1e6 AS with_bytes_us,
+        sum(self_ps) FILTER (moves_data) / 1e6 AS with_or_without_bytes_us
+    FROM (SELECT *, op_class IN ('compute', 'layout', 'copy_device') AS moves_data FROM query_table(times))
     GROUP BY run_id, run, capture, scope, core, program_id, program, hlo_op
 )
 SELECT sums.*, greatest(span_us, sum(self_us) OVER (PARTITION BY run_id, run, capture, scope, core)) AS whole_us

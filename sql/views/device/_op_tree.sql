@@ -7,7 +7,8 @@
 -- name: The kind of core, program, category, group or op.
 -- total_us: Self time of all the ops below.
 -- time_fraction: Share of the root's time.
--- wasted_fraction: Share of the root's time that the node would save at the peak FLOP rate.
+-- wasted_fraction: Share of the root's time that the node would save at the peak FLOP rate; NULL if its
+--   `flops_utilization` is.
 WITH ops AS (
     SELECT *, coalesce(duplicate_of, hlo_op) AS family FROM query_table(sums)
     UNION ALL BY NAME
@@ -56,6 +57,7 @@ nodes AS (
     SELECT
         run_id, run, capture, scope, core, whole_us, depth,
         path[:depth] AS place,
+        depth = 1 AS is_whole,
         CASE WHEN depth > 2 AND depth = leaf THEN 'op' ELSE ['root', 'program', 'category', 'group'][depth] END
             AS level,
         any_value(if(level = 'op', hlo_op, [core, program, category, family][depth])) AS name,
@@ -78,5 +80,6 @@ SELECT
     total_us / nullif(whole_us, 0) AS time_fraction,
     time_fraction * if(flops_utilization > 1, 0, 1 - flops_utilization) AS wasted_fraction,
     flops, flops_utilization, hbm_utilization, on_chip_read_utilization, on_chip_write_utilization, occurrences,
-    op_name, source_line, expression, fused_ops, matrix_shapes, matrix_layouts, padding_fraction, costed_fraction
+    op_name, source_line, expression, fused_ops, matrix_shapes, matrix_layouts, padding_fraction, costed_fraction,
+    min_flops_utilization
 FROM _rated('nodes')

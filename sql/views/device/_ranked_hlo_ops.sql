@@ -6,13 +6,13 @@
 -- mean_self_us: Self time per execution.
 -- self_fraction: Share of the cores' time, idle time included. On a CPU, share of the time in XLA ops.
 -- cumulative_fraction: `self_fraction` of this op and of those ranked before it.
-WITH ops AS (FROM query_table(sums))
+WITH ops AS (SELECT *, false AS is_whole FROM query_table(sums))
 SELECT
     run_id, run, capture, scope, core,
     row_number() OVER ranked AS rank,
     * EXCLUDE (
         run_id, run, capture, scope, core, whole_us, peak_gflops_per_s, peak_hbm_gb_per_s, ridge_flops_per_byte,
-        is_rematerialized, op_class, costed_fraction, user_line
+        is_rematerialized, op_class, costed_fraction, min_flops_utilization, user_line
     ),
     total_us / nullif(occurrences, 0) AS mean_us,
     self_us / nullif(occurrences, 0) AS mean_self_us,

@@ -17,7 +17,7 @@ WITH kernels AS MATERIALIZED (
     CROSS JOIN thresholds AS t
     WHERE part IS NOT NULL AND op_class = 'compute' AND has_matrix_units
 ),
-ops AS (FROM _hlo_ops),
+ops AS (SELECT *, false AS is_whole FROM _hlo_ops),
 instructions AS (
     SELECT
         run_id, capture, op_name, coalesce(user_line, source_line) AS source_line, self_us, padding_fraction, matrix_shapes,

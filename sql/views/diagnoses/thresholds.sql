@@ -31,6 +31,8 @@
 -- most_noise: The largest share of the step time that can count as noise.
 -- memory_ample: Share of a device's memory up to which its peak leaves room to recompute less.
 -- bubble: Share of step time from which a pipeline's bubble is a finding.
+-- costed: Share of a total's time that must have known costs for it to have rates, an intensity and a `bound_by`.
+-- barely_costed: The same for it to have a `min_flops_utilization`.
 SELECT COLUMNS(*)::DOUBLE FROM (
     SELECT
         0.05 AS input,
@@ -61,5 +63,7 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         1.5 AS outlier,
         0.2 AS most_noise,
         0.5 AS memory_ample,
-        0.1 AS bubble
+        0.1 AS bubble,
+        0.99 AS costed,
+        0.05 AS barely_costed
 )

@@ -5,12 +5,13 @@
 -- lost_ms_per_step: The time lost to that finding.
 -- lost_fraction: That time against the step time.
 -- findings: Number of findings.
--- lost_device_seconds: The device time lost to all of them.
+-- lost_device_seconds: The device time lost to all of them; NULL if the recording could not have shown a loss.
 -- problems: Number of errors and warnings about its files.
 -- verdict: `finding`; `healthy` if there is none; or `cannot_tell` if the recording could not have shown one.
 -- verdict_reason: Why, in a sentence.
 -- is_latest: It is the latest of its run's readable captures: by the time in the folder's name, or else by its clocks.
 -- wasted_devices: The job's devices, times the share of their time that all findings lose. Without devices, hosts.
+--   NULL if the recording could not have shown a loss.
 -- rank: 1 for the run to fix first; NULL unless `is_latest`. Runs that waste accelerators lead, by `wasted_devices`.
 --   Then come those that waste CPUs, those with other findings, those of which nothing can be told, and the healthy.
 -- is_duplicate: Other captures hold all its profiles too, so leave it out of a sum.
@@ -18,7 +19,8 @@
 -- @show SELECT run, steady_period_ms, coalesce(title, replace(verdict, '_', ' ')) AS verdict, lost_fraction,
 --   nullif(wasted_devices, 0) AS wasted_devices, hosts, device_type,
 --   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems, unread_capture,
---   flops_utilization, capture FROM fleet LEFT JOIN (SELECT kind, title FROM finding_kinds) ON kind = bottleneck
+--   flops_utilization, if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,
+--   capture FROM fleet LEFT JOIN (SELECT kind, title FROM finding_kinds) ON kind = bottleneck
 --   ORDER BY rank, run, capture
 WITH worst AS (
     SELECT
@@ -37,30 +39,35 @@ judged AS (
         WHEN is_partial THEN 'Some of the data is missing; see `podlake show problems`.'
     END AS doubt
     FROM _judged_captures
+),
+losses AS (
+    SELECT *, CASE WHEN all_lost > 0 THEN least(all_lost, 1) WHEN doubt IS NULL THEN 0 END AS lost_share
+    FROM judged
+    LEFT JOIN worst USING (run_id, run, capture)
 )
 SELECT
     run_id, run, capture, day, started_at, hardware, c.device_type, hosts, devices, steps, step_ms, step_median_ms,
     flops_utilization, device_idle_fraction, bottleneck, host, lost_ms_per_step, lost_fraction, evidence, advice,
     coalesce(findings, 0) AS findings,
     device_seconds,
-    device_seconds * least(coalesce(all_lost, 0), 1) AS lost_device_seconds,
+    device_seconds * lost_share AS lost_device_seconds,
     coalesce(problems, 0) AS problems,
     is_partial, labels, warmup_steps, steady_period_ms,
     CASE WHEN findings > 0 THEN 'finding' WHEN doubt IS NULL THEN 'healthy' ELSE 'cannot_tell' END AS verdict,
     coalesce(evidence, doubt, format('Nothing stands out in {} steps.', steps - warmup_steps)) AS verdict_reason,
     is_latest,
-    job_devices * least(coalesce(all_lost, 0), 1) AS wasted_devices,
+    job_devices * lost_share AS wasted_devices,
     if(is_latest, row_number() OVER (
         PARTITION BY is_latest
-        ORDER BY wasted_devices = 0, wasted_devices > 0 AND hardware = 'CPU', round(wasted_devices, 9) DESC,
-            verdict <> 'finding', verdict, run, run_id
+        ORDER BY CASE WHEN wasted_devices > 0 THEN hardware = 'CPU' END NULLS LAST,
+            round(coalesce(wasted_devices, 0), 9) DESC, verdict <> 'finding', verdict, run, run_id
     ), NULL) AS rank,
     repeated.run_id IS NOT NULL AS is_duplicate,
-    if(is_latest, unread_capture, NULL) AS unread_capture
+    if(is_latest, unread_capture, NULL) AS unread_capture,
+    min_flops_utilization
 FROM _captures AS c
 JOIN _jobs USING (run_id, run, capture)
-JOIN judged USING (run_id, run, capture)
-LEFT JOIN worst USING (run_id, run, capture)
+JOIN losses USING (run_id, run, capture)
 LEFT JOIN flaws USING (run_id, run, capture)
 LEFT JOIN _duplicate_captures AS repeated USING (run_id, capture)
 LEFT JOIN _unread_captures USING (run_id)

@@ -38,6 +38,7 @@ SELECT
     base.steady_period_ms AS previous_steady_period_ms,
     1e3 * new.tokens_per_step / nullif(steady_period_ms, 0) AS tokens_per_s,
     1e3 * new.examples_per_step / nullif(steady_period_ms, 0) AS examples_per_s,
-    if(unit IS NULL, NULL, base.steady_period_ms / nullif(equal_work_ms, 0) - 1) AS throughput_change_fraction
+    if(unit IS NULL, NULL, base.steady_period_ms / nullif(equal_work_ms, 0) - 1) AS throughput_change_fraction,
+    min_flops_utilization
 FROM _pace_changes('pairs')
 CROSS JOIN thresholds AS t

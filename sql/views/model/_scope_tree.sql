@@ -16,10 +16,8 @@
 -- optimizer_ms_per_step: The part that updates the weights.
 -- other_ms_per_step: The rest.
 -- collective_ms_per_step: The part of the total in collectives, whatever their pass.
--- flops_per_step: Floating-point operations per step and device, where known.
--- gflops_per_s: The known FLOPs over its total time.
--- flops_utilization: That rate against a device's peak for the types that are multiplied.
--- costed_fraction: Share of its compute time whose FLOPs are known.
+-- flops_per_step: Floating-point operations per step and device; at least so many if `costed_fraction` is below 1.
+-- gflops_per_s: Its FLOPs over its op time in steps; without steps, over all of it. NULL unless nearly all are known.
 -- total_us: Its op time in the whole recording, summed over devices. At depth 1, this adds up to `op_stats`.
 -- self_us: The part in no child.
 -- user_line: The line of the user's code that has the most time in it.
@@ -40,14 +38,14 @@ by_line AS (
         sum(if(pass = 'recompute', 1, 0) * ms_per_step) AS recompute_ms_per_step,
         sum(if(pass = 'optimizer', 1, 0) * ms_per_step) AS optimizer_ms_per_step,
         sum(if(pass = 'other', 1, 0) * ms_per_step) AS other_ms_per_step,
-        sum(COLUMNS('^(collective_ms_per_step|flops.*|compute_us|costed_us|at_peak_us)$'))
+        sum(COLUMNS('^(collective_ms_per_step|flops.*|rated_us|compute_us|costed_us|at_peak_us)$'))
     FROM spread
     GROUP BY ALL
 ),
 nodes AS (
     SELECT
         run_id, run, capture, placement, path,
-        sum(COLUMNS('_per_step$|^(line|own|compute|costed|at_peak)_us$|^flops$|^fraction$')),
+        sum(COLUMNS('_per_step$|^(line|own|rated|compute|costed|at_peak)_us$|^flops$|^fraction$')),
         arg_max(user_line, (round(by_line.fraction, 12), user_line)) AS top_line
     FROM by_line
     GROUP BY run_id, run, capture, placement, path
@@ -58,6 +56,11 @@ orders AS (
     FROM (SELECT run_id, capture, path AS own, unnest([path[:n] FOR n IN range(1, len(path) + 1)]) AS prefix FROM nodes)
     JOIN (SELECT run_id, capture, path, path AS prefix, fraction FROM nodes) USING (run_id, capture, prefix)
     GROUP BY run_id, capture, own
+),
+rated_nodes AS (
+    SELECT
+        *, at_peak_us / nullif(rated_us, 0) AS flops_utilization, costed_us / nullif(compute_us, 0) AS costed_fraction
+    FROM nodes
 )
 SELECT
     run_id, run, capture, placement,
@@ -68,11 +71,12 @@ SELECT
     row_number() OVER (PARTITION BY run_id, run, capture ORDER BY listing) AS position,
     fraction,
     COLUMNS('_per_step$'),
-    flops / nullif(line_us, 0) / 1e3 AS gflops_per_s,
-    at_peak_us / nullif(line_us, 0) AS flops_utilization,
-    costed_us / nullif(compute_us, 0) AS costed_fraction,
+    if(is_costed, flops / nullif(rated_us, 0) / 1e3, NULL) AS gflops_per_s,
+    flops_utilization,
+    costed_fraction,
     line_us AS total_us,
     own_us AS self_us,
-    top_line AS user_line
-FROM nodes
+    top_line AS user_line,
+    min_flops_utilization
+FROM _covered('rated_nodes')
 JOIN orders USING (run_id, capture, path)

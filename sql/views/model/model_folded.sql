@@ -7,6 +7,7 @@
 --   nullif(backward_ms_per_step, 0) AS backward_ms_per_step,
 --   nullif(recompute_ms_per_step, 0) AS recompute_ms_per_step,
 --   nullif(collective_ms_per_step, 0) AS collective_ms_per_step, flops_utilization,
+--   if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,
 --   parse_filename(user_line) AS user_line, capture FROM model_folded WHERE fraction >= 0.005
 --   ORDER BY run, capture, position
 WITH own AS MATERIALIZED (FROM _scope_costs),
@@ -37,6 +38,6 @@ named AS MATERIALIZED (
 costs AS (
     SELECT own.* REPLACE (folded AS scope) FROM own JOIN named USING (run_id, capture, scope) WHERE is_own
 )
-SELECT tree.*, layers
+SELECT tree.* EXCLUDE (min_flops_utilization), layers, min_flops_utilization
 FROM _scope_tree('costs') AS tree
 JOIN (SELECT run_id, capture, folded AS scope, max(layers) AS layers FROM named GROUP BY ALL) USING (run_id, capture, scope)

@@ -6,6 +6,7 @@
 --   nullif(backward_ms_per_step, 0) AS backward_ms_per_step,
 --   nullif(recompute_ms_per_step, 0) AS recompute_ms_per_step,
 --   nullif(collective_ms_per_step, 0) AS collective_ms_per_step, flops_utilization,
+--   if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,
 --   parse_filename(user_line) AS user_line, capture FROM model_profile WHERE fraction >= 0.005
 --   ORDER BY run, capture, position
 WITH costs AS (FROM _scope_costs)

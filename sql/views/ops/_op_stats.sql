@@ -11,7 +11,8 @@
 -- cumulative_busy_fraction: `busy_fraction` of this op and of those ranked before it.
 -- is_eager: At least one execution was eager.
 -- eager_us: The part of self time that ran eagerly.
--- gflops_per_s: `flops` over total time. An op with an asynchronous start or done has no rates.
+-- gflops_per_s: `flops` over total time. An op with an asynchronous start or done has no rates, nor has one
+--   of whose instructions some have no costs; its `flops` and `bytes_accessed` are then lower bounds.
 -- gb_per_s: `bytes_accessed` over total time, in 10^9 bytes.
 -- flops_per_byte: Operational intensity.
 -- tensor_core_fraction: On a GPU, share of the op's kernel time on Tensor Cores, of the kernels whose names tell.
@@ -23,6 +24,14 @@ WITH kernels AS (
     FROM _kernel_times
     GROUP BY ALL
 ),
+instructions AS (
+    SELECT
+        profile_id, if(core = 'cpu', 'host', 'device') AS placement, op_name, op_type,
+        sum(self_ps) AS compute_ps, sum(if(flops IS NULL, 0, self_ps)) AS costed_ps
+    FROM _hlo_times
+    WHERE op_class = 'compute'
+    GROUP BY ALL
+),
 sums AS (
     SELECT
         run_id, run, capture, profile_id, placement, op_name, op_type,
@@ -31,12 +40,15 @@ sums AS (
         sum(total_ps) / 1e6 AS total_us,
         sum(self_ps) / 1e6 AS self_us,
         sum(eager_ps) / 1e6 AS eager_us,
-        if(bool_or(has_async_half), NULL, nullif(sum(total_ps), 0) / 1e6) AS working_us,
+        coalesce(sum(costed_ps) / nullif(sum(compute_ps), 0), 1) >= any_value(t.costed) AS is_costed,
+        if(bool_or(has_async_half) OR NOT is_costed, NULL, nullif(sum(total_ps), 0) / 1e6) AS working_us,
         sum(flops) AS flops,
         sum(bytes_accessed) AS bytes_accessed,
         sum(tensor_core_ps) / nullif(sum(kernel_ps), 0) AS tensor_core_fraction
     FROM _op_times
     LEFT JOIN kernels USING (profile_id, placement, op_name, op_type)
+    LEFT JOIN instructions USING (profile_id, placement, op_name, op_type)
+    CROSS JOIN (SELECT costed FROM thresholds) AS t
     GROUP BY run_id, run, capture, placement, op_name, op_type, ROLLUP (profile_id)
 ),
 busy AS (SELECT *, if(op_type = 'IDLE', NULL, self_us) AS busy_us FROM sums)
@@ -56,7 +68,7 @@ SELECT
     eager_us, flops, bytes_accessed,
     flops / working_us / 1e3 AS gflops_per_s,
     bytes_accessed / working_us / 1e3 AS gb_per_s,
-    flops / nullif(bytes_accessed, 0) AS flops_per_byte,
+    if(is_costed, flops / nullif(bytes_accessed, 0), NULL) AS flops_per_byte,
     tensor_core_fraction
 FROM busy
 WINDOW

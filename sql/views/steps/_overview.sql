@@ -20,7 +20,6 @@
 -- compute_32bit_fraction: The share on wider types.
 -- device_idle_fraction: Share of the time between a device's first and last work in which it had none. Devices
 --   without steps are left out if others have some, and so is stray work far from the steps.
--- flops_utilization: FLOP/s over that time against the devices' peak, 0 to 1, where the file has costs.
 -- duty_cycle: On TPU, share of time when a chip was neither idle nor waiting on the host.
 -- mxu_utilization: On TPU, matrix unit utilisation, 0 to 1, if the recorder measured it.
 -- hbm_utilization: On TPU, memory bandwidth utilisation, 0 to 1, if the recorder measured it.
@@ -31,7 +30,6 @@
 -- is_partial: A file of the capture was rejected or lacks data; see `problems`.
 -- warmup_steps: Number of first steps that compile, or are far slower than the rest.
 -- steady_period_ms: The wall time per step after those, with all that happens between steps. This is the job's pace.
--- costed_fraction: Share of the compute time whose FLOPs are known, and which `flops_utilization` covers.
 WITH files AS (
     SELECT
         run_id, run, capture, coalesce(profile_id, '') AS scope,
@@ -153,11 +151,11 @@ SELECT
     1 - compute_16bit_fraction AS compute_32bit_fraction,
     device_idle_fraction, flops_utilization, duty_cycle, mxu_utilization, hbm_utilization,
     host_idle_fraction, device_op_fraction, host_eager_fraction, device_eager_fraction, is_partial,
-    warmup_steps, steady_period_ms, offload_ms, barrier_ms, costed_fraction
+    warmup_steps, steady_period_ms, offload_ms, barrier_ms, costed_fraction, min_flops_utilization
 FROM files
 LEFT JOIN step_summary USING (run_id, capture, scope)
 LEFT JOIN wall_summary USING (run_id, capture, scope)
-LEFT JOIN device_summary USING (run_id, capture, scope)
+LEFT JOIN _covered('device_summary') USING (run_id, capture, scope)
 LEFT JOIN counters USING (run_id, capture, scope)
 LEFT JOIN op_summary USING (run_id, capture, scope)
 WHERE hosts > 0

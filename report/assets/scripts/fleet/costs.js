@@ -61,6 +61,7 @@ export function costsCard({ fleet_costs: costs, fleet }) {
     fleet.filter((row) => row.lost_device_seconds > 0 && !row.is_duplicate && !known.has(row.run_id)),
     "run_id",
   ).length;
+  const unjudged = fleet.filter((row) => row.lost_device_seconds == null && !row.is_duplicate).length;
   const unpriced = distinct(
     costs.filter((row) => row.lost_money == null),
     "run_id",
@@ -103,6 +104,7 @@ export function costsCard({ fleet_costs: costs, fleet }) {
     body,
     note(
       unknown > 0 && `Left out, for lack of the label job_hours: ${counted(unknown, "run")} with losses. `,
+      unjudged > 0 && `Left out, since their loss is unknown: ${counted(unjudged, "capture")}. `,
       unpriced > 0 && `In the hours but not the money, for lack of price_per_device_hour: ${counted(unpriced, "run")}.`,
     ),
   );

@@ -3,7 +3,7 @@
 import { axis, bars, chart, color, tip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, note } from "podlake/elements";
-import { byName, counted, duration, percent, sentence } from "podlake/format";
+import { byName, counted, duration, MISSING, percent, sentence } from "podlake/format";
 import { kindColor, kindName } from "podlake/kinds";
 import { distinct, sum } from "podlake/rows";
 
@@ -29,7 +29,9 @@ export function lossesCard(losses) {
   );
   /** @param {number} index */
   const draw = (index) => {
-    if (!(whole.lost_device_seconds > 0)) return empty("No time is lost.");
+    if (whole.lost_device_seconds == null) return empty("No capture could have shown a loss.");
+    if (!whole.lost_device_seconds)
+      return empty(`No time is lost${whole.unjudged_captures ? " in the captures that could show it" : ""}.`);
     const groups = totals.filter((row) => row.dimension === values[index]);
     if (values[index] === "day") return daysChart(groups);
     if (index > 0) return groupBars(groups, whole);
@@ -39,10 +41,13 @@ export function lossesCard(losses) {
       kinds.map((row) => bar(kindName(row.kind), [row], kindColor(row.kind))),
     );
   };
+  const unknown =
+    whole.unjudged_captures > 0 &&
+    `Left out, since their loss is unknown: ${counted(whole.unjudged_captures, "capture")}.`;
   const [menu, body] = choice("By", names, draw, { values });
   return card(
     "Time lost",
-    { about: "Device time in all captures, and its share of what was recorded.", controls: menu },
+    { about: ["Device time in all captures, and its share of what was recorded. ", unknown], controls: menu },
     body,
   );
 }
@@ -54,12 +59,12 @@ export function lossesCard(losses) {
  * @param {string} [hue]
  */
 function bar(label, groups, hue) {
-  const value = sum(groups, "lost_device_seconds");
+  const [value, judged] = [sum(groups, "lost_device_seconds"), sum(groups, "judged_device_seconds")];
   return {
     label,
     value,
     color: hue,
-    text: `${duration(value)} · ${percent(value / sum(groups, "device_seconds") || 0)}`,
+    text: judged > 0 ? `${duration(value)} · ${percent(value / judged)}` : "cannot tell",
   };
 }
 
@@ -72,7 +77,7 @@ function groupBars(groups, whole) {
   const [first, rest] = [groups.slice(0, MOST_BARS), groups.slice(MOST_BARS)];
   /** @param {string} key */
   const left = (key) => [key, whole[key] - sum(groups, key) > whole[key] * 1e-6 ? whole[key] - sum(groups, key) : 0];
-  const outside = Object.fromEntries(["lost_device_seconds", "device_seconds", "captures"].map(left));
+  const outside = Object.fromEntries(["lost_device_seconds", "judged_device_seconds", "captures"].map(left));
   return bars("Time lost", [
     ...first.map((row) => bar(row.value ?? "unknown", [row])),
     ...(rest.length ? [bar(`${rest.length} more`, rest, color("grey"))] : []),
@@ -98,7 +103,7 @@ function daysChart(groups) {
         formatter: ([{ dataIndex }]) =>
           tip(days[dataIndex].value, [
             ["Time lost", bar("", [days[dataIndex]]).text],
-            ["Worst run", days[dataIndex].run],
+            ["Worst run", days[dataIndex].lost_device_seconds > 0 ? days[dataIndex].run : MISSING],
           ]),
       },
       series: [

@@ -8,7 +8,7 @@ import { digits, MISSING, percent, shorten } from "podlake/format";
 import { kindColor, kindName } from "podlake/kinds";
 import { phasesOf } from "podlake/phases";
 import { where } from "podlake/rows";
-import { table } from "podlake/table";
+import { FLOPS_USED, table } from "podlake/table";
 
 /** @import { Column, Row, Rows, Tables } from "podlake/types" */
 
@@ -95,7 +95,7 @@ const specs = (pageOf, isEvery) => [
   { key: "phases", label: "Wall time", about: "Its phases, after the warm-up.", fixed: true, draw: phasesBar },
   "hosts",
   "device_idle_fraction",
-  "flops_utilization",
+  FLOPS_USED,
   { key: "verdict_reason", label: "Why", isDetail: true, wrap: true },
   { key: "unread_capture", isDetail: true },
 ];

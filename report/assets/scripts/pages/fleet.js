@@ -128,9 +128,14 @@ function fleetTiles({ fleet, trends, problems, unread: rejected }, whole) {
     ],
     [
       "Time lost",
-      percent(whole.lost_fraction),
+      whole.lost_fraction == null ? "unknown" : percent(whole.lost_fraction),
       [
-        `of ${duration(whole.device_seconds)} of recorded device time`,
+        whole.lost_fraction == null
+          ? "no capture could have shown a loss"
+          : `of ${duration(whole.judged_device_seconds)} of recorded device time`,
+        whole.lost_fraction != null &&
+          whole.unjudged_captures > 0 &&
+          `, without ${counted(whole.unjudged_captures, "capture")} whose loss is unknown`,
         repeats > 0 && `, without ${counted(repeats, "duplicate")}`,
       ],
     ],

@@ -2,8 +2,9 @@
 
 import { address } from "podlake/address";
 import { card, columns, facts, severityBadge } from "podlake/elements";
+import { flopsKey } from "podlake/format";
 import { where } from "podlake/rows";
-import { kept, named, table } from "podlake/table";
+import { FLOPS_USED, kept, named, table } from "podlake/table";
 
 /** @import { Page, Rows, Tab } from "podlake/types" */
 
@@ -37,7 +38,7 @@ async function drawTab(page) {
         facts(overview, "overview", [
           "device_idle_fraction",
           ["host_idle_fraction", "Host idle"],
-          "flops_utilization",
+          flopsKey(overview),
           "mxu_utilization",
           "hbm_utilization",
           "duty_cycle",
@@ -62,7 +63,7 @@ async function drawTab(page) {
             named("input_fraction", "Waiting for input"),
             named("collective_ms", "Collectives"),
             "device_idle_fraction",
-            "flops_utilization",
+            FLOPS_USED,
           ],
           { page: 8 },
         ),

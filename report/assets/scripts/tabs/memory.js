@@ -72,6 +72,9 @@ function allocatorView(own, peak) {
   const [timeline, holders] = [own.memory_timeline.filter(mine), where(own.memory_at_peak, mine)];
   /** @param {string} key */
   const bytes = (key) => readable(key, peak[key]);
+  const besides = ["stack", "free"]
+    .filter((part) => peak[`${part}_bytes`] != null)
+    .map((part) => `${bytes(`${part}_bytes`)} ${part}`);
   holders.total = holders[0]?.holders;
   return [
     tiles(
@@ -85,7 +88,7 @@ function allocatorView(own, peak) {
         readable("time_ps", peak.peak_time_ps),
         ["into the recording", peak.step != null && `, in step ${peak.step}`],
       ],
-      ["Heap at the peak", bytes("heap_bytes"), `${bytes("stack_bytes")} stack, ${bytes("free_bytes")} free`],
+      ["Heap at the peak", bytes("heap_bytes"), besides.join(", ")],
       ["Fragmentation", percent(peak.fragmentation), "at the peak"],
       ["Lifetime peak", bytes("lifetime_peak_bytes"), "since the process began"],
       ["Allocations", digits(peak.allocations), counted(peak.deallocations, "deallocation")],
@@ -117,7 +120,11 @@ function allocatorView(own, peak) {
             ],
             { page: 10 },
           )
-        : empty("Nothing was allocated at the peak."),
+        : empty(
+            peak.peak_bytes === 0
+              ? "Nothing was allocated at the peak."
+              : "What is live at the peak is unknown: the recording does not say which allocation each free ends.",
+          ),
     ),
   ];
 }

@@ -6,7 +6,7 @@ import { checkbox, chosen, select } from "podlake/controls";
 import { card, columns, empty, h, note } from "podlake/elements";
 import { digits, ms, percent, readable, sentence } from "podlake/format";
 import { sum } from "podlake/rows";
-import { kept, named, share, table } from "podlake/table";
+import { FLOPS_USED, kept, named, share, table } from "podlake/table";
 
 /** @import { Child, Page, Row, Rows, Tab } from "podlake/types" */
 
@@ -57,7 +57,7 @@ function drawTab({ data, hosts }) {
   return [
     card("Layers", { about, controls }, body),
     columns(
-      card("Passes", {}, table(passes, ["pass", ...perStep, ...collectives(passes), "flops_utilization"])),
+      card("Passes", {}, table(passes, ["pass", ...perStep, ...collectives(passes), FLOPS_USED])),
       lines.length > 0 && card("Lines of code", {}, table(lines, lineColumns, { page: 8 })),
     ),
   ];
@@ -148,7 +148,7 @@ function layerTable(rows, key, passes) {
       kept(key, isWhole ? "Time" : sentence(passes[0])),
       { ...share("shown_fraction", "Share"), about: "Its share of the whole model's time in the chosen passes." },
       ...byPass,
-      ...(isWhole ? [named("self_ms_per_step", "Self"), ...collectives(rows), "flops_utilization"] : []),
+      ...(isWhole ? [named("self_ms_per_step", "Self"), ...collectives(rows), FLOPS_USED] : []),
       named("layers", "Repeats"),
       { key: "user_line", label: "Line", length: 32 },
     ],

@@ -2,7 +2,7 @@
 
 import { asked, drawn, go, link } from "podlake/address";
 import { badge, card, empty, facts, h, meter, note } from "podlake/elements";
-import { byName, digits, heading, percent } from "podlake/format";
+import { byName, digits, flopsKey, flopsUsed, heading, percent, uncosted } from "podlake/format";
 import { opKey, pointLink } from "podlake/op_links";
 import { most } from "podlake/rows";
 import { kept, share, table } from "podlake/table";
@@ -83,7 +83,7 @@ function tree(nodes, chosen) {
     nodes.toSorted((a, b) => byName(a.node, b.node)),
     (node) => node.parent,
   );
-  const rates = ["flops_utilization", "hbm_utilization"].filter((key) => nodes.some((node) => node[key] != null));
+  const rates = ["min_flops_utilization", "hbm_utilization"].filter((key) => nodes.some((node) => node[key] != null));
   /** @param {Row} node */
   const leadsToChosen = (node) => `${chosen.node}.`.startsWith(`${node.node}.`);
 
@@ -111,7 +111,7 @@ function tree(nodes, chosen) {
         { name: key, onclick, aria: below.length ? { expanded: isOpen } : {} },
         name,
         meter(node.time_fraction),
-        rates.map((rate) => h("span.rate", percent(node[rate]))),
+        rates.map((rate) => h("span.rate", rate === "hbm_utilization" ? percent(node[rate]) : flopsUsed(node))),
       ),
       isOpen && below.slice(0, limit).map((child) => branch(child, depth + 1)),
       isOpen && below.length > limit && h(".row", h("button.link", more, `${below.length - limit} more`)),
@@ -146,7 +146,7 @@ function opDetail(node, point) {
       ["time_fraction", "Share of time"],
       ["wasted_fraction", "Wasted share"],
       "occurrences",
-      "flops_utilization",
+      flopsKey(node),
       "hbm_utilization",
       "on_chip_read_utilization",
       "on_chip_write_utilization",
@@ -154,6 +154,7 @@ function opDetail(node, point) {
       "category",
       "program",
     ]),
+    node.level !== "op" && uncosted(node) && note(`Its rates are unknown: ${uncosted(node)}.`),
     point && link(point, "See it on the roofline"),
     code("Framework op", node.op_name),
     code("Source", node.source_line),

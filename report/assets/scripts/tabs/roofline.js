@@ -4,7 +4,7 @@ import { asked, drawn, go, link } from "podlake/address";
 import { axis, chart, color, legend, line, rowTip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, note, tiles } from "podlake/elements";
-import { digits, percent, readable, scaled, sentence } from "podlake/format";
+import { digits, flopsUsed, percent, readable, scaled, sentence, uncosted } from "podlake/format";
 import { cardLink, opKey } from "podlake/op_links";
 import { distinct, sum, where } from "podlake/rows";
 import { kept, share, table } from "podlake/table";
@@ -39,7 +39,7 @@ async function drawTab(page) {
             whole.gflops_per_s == null ? null : flopRate(whole.gflops_per_s),
             whole.peak_gflops_per_s && `of ${flopRate(whole.peak_gflops_per_s)}, idle time included`,
           ],
-          ["FLOPS used", percent(whole.flops_utilization)],
+          ["FLOPS used", flopsUsed(whole)],
           ["HBM bandwidth used", percent(whole.hbm_utilization)],
           [
             "Intensity",
@@ -47,6 +47,9 @@ async function drawTab(page) {
             whole.ridge_flops_per_byte && `FLOP/byte; the ridge is at ${digits(whole.ridge_flops_per_byte)}`,
           ],
         ),
+        whole.gflops_per_s == null &&
+          uncosted(whole) &&
+          h("p", `The capture's rates, and what bounds it, are unknown: ${uncosted(whole)}.`),
         card(
           "Roofline",
           {

@@ -3,7 +3,7 @@
 import { hostLink, link } from "podlake/address";
 import { legend, OPS_CHARTED } from "podlake/charts";
 import { card, empty, h, meaning, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
-import { counted, digits, ms, NO_STEPS, percent } from "podlake/format";
+import { counted, digits, flopsUsed, ms, NO_STEPS, percent } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
 import { partsChart } from "podlake/parts";
 import { phaseColor, phaseName } from "podlake/phases";
@@ -52,7 +52,7 @@ async function drawTab(page) {
       ],
       ["Input", percent(overview.input_fraction), overview.hosts > 1 ? "on the worst host" : "of wall time"],
       ["Device idle", percent(overview.device_idle_fraction), "from first work to last"],
-      ["FLOPS used", percent(overview.flops_utilization), "of the devices' peak"],
+      ["FLOPS used", flopsUsed(overview), "of the devices' peak"],
     ),
     wallTimeCard(page),
     card(

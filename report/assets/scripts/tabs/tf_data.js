@@ -60,7 +60,8 @@ async function drawTab(page) {
  * @param {Tables} own
  * @param {Row} bottleneck
  */
-function pipelineView(own, { pipeline, iterator, advice, blocking_fraction, slow_calls, calls }) {
+function pipelineView(own, bottleneck) {
+  const { pipeline } = bottleneck;
   const nodes = where(own.tf_data_graph, (node) => node.pipeline === pipeline).sort(
     (a, b) => b.blocking_us - a.blocking_us,
   );
@@ -77,23 +78,12 @@ function pipelineView(own, { pipeline, iterator, advice, blocking_fraction, slow
   const [menu, graph] = choice("Calls", names, (index) => iteratorGraph(nodes, executions[index - 1]), {
     values: names.map((_, rank) => String(rank)),
   });
-  const verdict =
-    iterator == null
-      ? h("p.verdict", `None of the ${counted(calls, "call")} was slow.`)
-      : [
-          h(
-            "p.verdict",
-            h("b", iterator),
-            ` holds up the slow calls (${digits(slow_calls)} of ${digits(calls)}) for ${percent(blocking_fraction)} of their time.`,
-          ),
-          h("p.advice", prose(advice)),
-        ];
   const key = legend([
     { label: "Bottleneck", color: color("red") },
     { label: "Critical path", color: color("orange") },
   ]);
   return [
-    h("", verdict),
+    h("", verdict(bottleneck)),
     h(".controls", menu),
     graph,
     key,
@@ -107,6 +97,20 @@ function pipelineView(own, { pipeline, iterator, advice, blocking_fraction, slow
       share("blocking_fraction"),
       "long_name",
     ]),
+  ];
+}
+
+/**
+ * Says whether calls were slow, what they waited for, and whether that holds up the steps.
+ * @param {Row} bottleneck
+ */
+function verdict({ iterator, slowest_iterator: slowest, advice, blocking_fraction, slow_calls, calls }) {
+  if (!slow_calls) return h("p.verdict", `None of the ${counted(calls, "call")} was slow.`);
+  const slow = `slow calls (${digits(slow_calls)} of ${digits(calls)})`;
+  if (slowest == null) return h("p.verdict", `The recording does not show what holds up the ${slow}.`);
+  return [
+    h("p.verdict", h("b", slowest), ` holds up the ${slow} for ${percent(blocking_fraction)} of their time.`),
+    h("p.advice", iterator == null ? "The steps lose little time to them, so this is no bottleneck." : prose(advice)),
   ];
 }
 
