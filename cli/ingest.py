@@ -136,9 +136,11 @@ def _short_path(uri: str) -> str:
 def _print_summary(summary: Summary, when: str) -> None:
     """Print an ingest's errors, what it read, and the files by status. `when` is a phrase like " in 2.0 s"."""
     for uri, errors in groupby(summary.errors[:_ERRORS_LISTED], key=lambda error: error[0]):
+        from podlake.sql.masking import masked_text  # Most ingests have no error, and need not wait for DuckDB.
+
         print(_short_path(uri))
         for _, code, message in errors:
-            print(*terminal.wrap(plain(f"{code}: {message}"), terminal.width(), indent="  "), sep="\n")
+            print(*terminal.wrap(plain(f"{code}: {masked_text(message)}"), terminal.width(), indent="  "), sep="\n")
     if len(summary.errors) > _ERRORS_LISTED:
         print(f"and {counted(len(summary.errors) - _ERRORS_LISTED, 'more error')}")
 

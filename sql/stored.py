@@ -13,7 +13,7 @@ from podlake.lake.layout import batch_file, own_file
 from podlake.schemas import TABLES, Table, events, log
 from podlake.schemas.table import OWN_PREFIX, TABLE_NAME, description
 from podlake.schemas.tools import OUTDATED, read_versions
-from podlake.sql import unpacking
+from podlake.sql import masking, unpacking
 from podlake.sql.definitions import View
 from podlake.sql.fallback import FALLBACKS, STAND_INS
 from podlake.sql.text import identifier, literal
@@ -83,7 +83,7 @@ def stored_views(
             columns = [log.VERSION_ID, *unpacking.file_columns(events.TPU_EVENTS)]
             rows = unpacking.with_device_clock(rows, file_rows(columns, list(map(locate, clocked)), error))
             opened += () if error else clocked
-        select = _select(table, rows)
+        select = _select(table, masking.masked_rows(table, rows))
         meanings = IDENTITY | descriptions(table.columns)
         stored = View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
         return replace(stored, per_profile=table.per_profile)
