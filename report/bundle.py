@@ -3,22 +3,47 @@
 from __future__ import annotations
 
 import functools
+import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from importlib.resources.abc import Traversable
 
+from podlake.lake.storage import File, storage_for
 from podlake.report.data import as_script
 from podlake.report.output import Write
+from podlake.report.ownership import not_ours, part_of, require_own
 
 _ASSETS = resources.files("podlake.report") / "assets"
 _COPIED = ("report.css", *(f"echarts/{name}" for name in ("echarts.min.js", "LICENSE", "LICENSE-d3", "NOTICE")))
+_INDEX = re.compile(r'(?s)<!doctype html>.* · podlake</title>.*<script type="application/json" id="data">'.encode())
+_MODULES = re.compile(rb'document\.head\.append\(.*"importmap".*"podlake/')
 
 
 @functools.cache
 def asset(name: str) -> str:
     """Read a file of `report/assets/`."""
     return _ASSETS.joinpath(*name.split("/")).read_text(encoding="utf-8")
+
+
+def require_room(folder: str, subfolders: Sequence[str]) -> None:
+    """Raise `PodlakeError` if a report in a folder would replace a file that podlake did not write.
+
+    Only the index and the assets can meet such a file, since all others are named by a hash.
+    """
+    storage = storage_for(folder)
+    marks = {f"{folder}/index.html": _INDEX, f"{folder}/assets/modules.js": _MODULES}
+    for uri in (f"{folder}/{name}" for name in subfolders):
+        if storage.stat(uri):
+            raise not_ours(uri)
+    require_own(marks, lambda file: bool(marks[file.uri].match(part_of(file, 0, 2048))))
+    has_report = any(file and file.size for file in map(storage.stat, marks))
+    copied = {f"{folder}/assets/{name}": name for name in _COPIED}
+
+    def is_own(file: File) -> bool:
+        return has_report or storage.holds(file, asset(copied[file.uri]).encode())
+
+    require_own(copied, is_own)
 
 
 def write_assets(write: Write, generated: Mapping[str, object]) -> None:

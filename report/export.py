@@ -6,15 +6,19 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from contextlib import ExitStack
+from itertools import compress
+from typing import Any, BinaryIO, NamedTuple
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import absolute
+from podlake.lake.storage import absolute, in_parallel, storage_for
+from podlake.report.earlier_exports import is_exported_database, is_exported_table, listed_tables, parquet_files
 from podlake.report.output import create
+from podlake.report.ownership import require_own
 from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
 from podlake.sql.parts import keep_findings
@@ -58,24 +62,50 @@ def export(
 
     Args:
         out: A path or `gs://` URI. One that ends in `.duckdb` becomes a database; any other, a folder of Parquet.
+            The tables that earlier exports left in a folder are written again too, so that all agree.
         run: Only this run, by name or id.
         views: By default, all that do not grow with the number of events.
 
     Raises:
-        PodlakeError: There is no such lake, run or view, or the output cannot be written.
+        PodlakeError: There is no such lake, run or view, the output cannot be written, or it would replace a
+            file that podlake did not write.
     """
     chosen = list(dict.fromkeys(views))
-    names = chosen or _AGGREGATES
-    uri, opened = absolute(out), open_lake(lake, run, names, users_first=bool(chosen))
+    uri, names = absolute(out), chosen or _AGGREGATES
+    obsolete: list[str] = []
+    if uri.endswith(".duckdb"):
+        require_own([uri], is_exported_database)
+    else:
+        require_own((f"{uri}/{name}.parquet" for name in (*names, "descriptions")), is_exported_table)
+        others, obsolete = _other_tables(uri, names, lake, run)
+        names = [*names, *others]
+    opened = open_lake(lake, run, names, users_first=bool(chosen))
     if macros := [name for name in names if opened.public()[name].parameters]:
         raise PodlakeError(f"{macros[0]} compares two runs, so it cannot be exported; try `podlake diff`")
     opened.prepare(2 * [f"FROM {name}" for name in names])  # Each is planned for its columns, and again for its rows.
-    if not chosen:
+    if set(_AGGREGATES) <= set(names):
         keep_findings(opened)
     tables = _described(opened, names)
     if uri.endswith(".duckdb"):
         return _write_database(opened.database, tables, uri)
-    return {name: _write_parquet(opened.database, table, f"{uri}/{name}.parquet") for name, table in tables.items()}
+    counts = _write_folder(opened.database, tables, uri)
+    in_parallel(storage_for(uri).delete, obsolete)
+    return counts
+
+
+def _other_tables(
+    folder: str, names: list[str], lake: str | os.PathLike[str] | None, run: str | None
+) -> tuple[list[str], list[str]]:
+    """What earlier exports left in a folder besides `names`: the views, and the files whose view the lake lacks."""
+    files = parquet_files(folder)
+    if not (others := files.keys() - {*names, "descriptions"}):
+        return [], []
+    public = packaged_views() if others <= packaged_views().keys() else open_lake(lake, run).public()
+    views = {name for name, view in public.items() if not (name.startswith("_") or view.parameters)}
+    # A user's extract of an exported table can look like one, but has a name of its own.
+    known = sorted(others & (views | listed_tables(files.get("descriptions"))))
+    own = list(compress(known, in_parallel(is_exported_table, map(files.__getitem__, known))))
+    return [name for name in own if name in views], [files[name].uri for name in own if name not in views]
 
 
 def _described(opened: OpenLake, names: Iterable[str]) -> dict[str, _Table]:
@@ -123,14 +153,24 @@ def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, _Tabl
     return counts
 
 
-def _write_parquet(database: duckdb.DuckDBPyConnection, table: _Table, uri: str) -> int:
+def _write_folder(database: duckdb.DuckDBPyConnection, tables: dict[str, _Table], uri: str) -> dict[str, int]:
+    """Write views as Parquet files, and give the number of rows of each. None is replaced until all are ready."""
+    with ExitStack() as drafts:
+        return {
+            name: _write_parquet(database, table, drafts.enter_context(create(f"{uri}/{name}.parquet")))
+            for name, table in tables.items()
+        }
+
+
+def _write_parquet(database: duckdb.DuckDBPyConnection, table: _Table, file: BinaryIO) -> int:
     """Write a view as a Parquet file, with its descriptions as metadata, and give the number of rows."""
     query, meanings = table
     batches: Any = database.sql(query).to_arrow_reader(2**17)
     fields = [field.with_metadata({"doc": meanings.get(field.name, "")}) for field in batches.schema]
     schema, rows = pa.schema(fields, {"doc": meanings.get(None, "")}), 0
-    with create(uri) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in batches:
             writer.write_batch(batch)
             rows += len(batch)
+    file.flush()  # A full disk must show now.
     return rows

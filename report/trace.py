@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ import pyarrow.compute as pc
 
 from podlake.lake import Lake, PodlakeError
 from podlake.lake.errors import unknown
-from podlake.lake.storage import absolute
+from podlake.lake.storage import File, absolute
 from podlake.report.output import create
+from podlake.report.ownership import part_of, require_own
 from podlake.report.timeline import EVER, json_trace, proto_trace, query, reading
 from podlake.report.timeline.slices import Slices
 from podlake.sql import not_computed
@@ -25,6 +27,7 @@ from podlake.sql.captures import find_capture
 from podlake.sql.connection import connect_own, connect_to_profiles
 
 _FORMATS = {".pftrace": proto_trace.encode, ".json": json_trace.encode}
+_HEAD_BYTES = 2**22  # Room for the names of all threads, with which a trace begins.
 
 
 @dataclass
@@ -57,11 +60,13 @@ def write_trace(
         min_duration_us: Leave out shorter events.
 
     Raises:
-        PodlakeError: There is no such run, capture, host or step, or the file cannot be written.
+        PodlakeError: There is no such run, capture, host or step, the file cannot be written, or it would replace
+            one that podlake did not write.
     """
     uri = absolute(out)
     if not (encode := _FORMATS.get(os.path.splitext(uri.removesuffix(".gz"))[1])):
         raise PodlakeError(f"{uri}: a trace's name must end in .json or .json.gz, or in .pftrace or .pftrace.gz")
+    require_own([uri], _is_own)
     database = connect_own(lake, run, views=("events", "lines", "profiles", "steps", "clock_offsets"))
     capture, names = _choose(database, run, capture, hosts)
     span = dict(zip(("first_step", "last_step"), steps or (-EVER, EVER), strict=True))
@@ -81,6 +86,20 @@ def write_trace(
         for piece in encode(parts, {"run": run, "capture": capture, "aligned_by": aligned_by}):
             file.write(memoryview(piece))
     return Trace(capture, aligned_by, reader.slices, reader.flows)
+
+
+def _is_own(file: File) -> bool:
+    """Whether a file is a trace that podlake wrote, and not a profiler's dump or another tool's trace."""
+    head = part_of(file, 0, _HEAD_BYTES)
+    if file.uri.endswith(".gz"):
+        stream = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        try:
+            head = stream.decompress(head, _HEAD_BYTES)
+        except zlib.error:
+            return False
+        if not head and (not stream.eof or stream.unused_data):
+            return False
+    return json_trace.is_own(head) or proto_trace.is_own(head)
 
 
 def _slices(reader: reading.SliceReader, lake: Lake, profiles: pa.Table, windows: pa.Table) -> Iterator[Slices]:

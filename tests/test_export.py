@@ -48,7 +48,7 @@ def test_it_has_what_the_superset_dashboard_reads(exported):
 
 
 def test_parquet_in_a_bucket_is_replaced(example_lake, bucket):
-    bucket.blob("bi/overview.parquet").upload_from_string("old")
+    export.export(example_lake, f"gs://{bucket.name}/bi", views=["overview"])
     chosen = ["--view", "overview", "--view", "kernel_stats", "--view", "host_events", "--run", "jax-recompile"]
     assert main(["export", "--lake", str(example_lake), "--out", f"gs://{bucket.name}/bi", *chosen]) == 0
     tables = {blob.name: pq.read_table(io.BytesIO(blob.download_as_bytes())) for blob in bucket.list_blobs()}

@@ -46,7 +46,8 @@ def test_a_stack_trace_names_its_module(page: Page, site: Path) -> None:
 
 
 def test_a_report_in_a_bucket_is_replaced_and_says_what_was_cut(site_lake, bucket, monkeypatch):
-    bucket.blob("site/index.html").upload_from_string("old")
+    earlier = bundle.asset("page.html").format(kind="fleet", title="Fleet", home="", data="{}", shared="")
+    bucket.blob("site/index.html").upload_from_string(earlier)
     monkeypatch.setattr(sections, "CAPTURE", [sections.Section("op_stats", "rank", limit=1)])
     monkeypatch.setattr(sections, "HOST", [])
     write_report(site_lake, f"gs://{bucket.name}/site", run="quick")

@@ -6,6 +6,7 @@ order of equals, so they nest as the slices do. Each part interns its own texts.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
@@ -29,6 +30,7 @@ Task = IntEnum("Task", {"PID": 1, "TID": 2, "THREAD_NAME": 5, "PROCESS_NAME": 6}
 _BEGIN, _END = 1, 2
 _FORGET_INTERNED = 1
 _VARINT, _FIXED, _SIZED = 0, 1, 2
+_PACKET_START = re.compile(rb"\x0a([\x80-\xff]{0,4}[\x00-\x7f])")  # The field `PACKET`, and its size.
 
 # Bytes of one width for many rows: for each position, the byte of all rows, or an array with that of each.
 Block = list[Any]
@@ -59,6 +61,22 @@ def encode(parts: Iterator[Slices], about: dict[str, Any]) -> Iterator[bytes | p
         _put(content, stops - len(end), end)
         yield texts.packet()
         yield pa.py_buffer(content)
+
+
+def is_own(head: bytes) -> bool:
+    """Whether some bytes are the start of what `encode` gives.
+
+    That is the packets of some tracks, and then one of texts, whose fields are in an order that protobuf never writes.
+    """
+    sequence = _number(Packet.SEQUENCE, 1)
+    track = bytes(sequence + _sized(Packet.TRACK, [])[:-1])
+    texts = bytes(sequence + _number(Packet.FLAGS, _FORGET_INTERNED) + _sized(Packet.INTERNED, [])[:-1])
+    at = 0
+    while packet := _PACKET_START.match(head, at):
+        if not head.startswith(track, packet.end()):
+            return head.startswith(texts, packet.end())
+        at = packet.end() + sum((byte & 127) << 7 * place for place, byte in enumerate(packet[1]))
+    return not head  # A trace without events has no bytes.
 
 
 def _repeats(rows: Array) -> Array | int:
