@@ -6,7 +6,7 @@ import argparse
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import duckdb
@@ -14,7 +14,9 @@ import duckdb
 from podlake.cli import arguments, tables, terminal, units
 from podlake.cli.formats import jsonable
 from podlake.cli.queries import explained
-from podlake.sql.captures import find_captures, require_steps
+from podlake.lake import PodlakeError
+from podlake.lake.errors import some_of
+from podlake.sql.captures import Sides, find_sides
 from podlake.sql.connection import connect_own
 
 Row = dict[str, Any]
@@ -26,6 +28,15 @@ _METRICS = _THROUGHPUTS | {
     "step_median_ms": "median step",
     "peak_bytes": "peak memory",
 }
+_CHANGED = "SELECT * EXCLUDE (run_id, run, capture, base) FROM {} WHERE status <> 'unchanged'"
+# The query of each part of a diff, and the macro that it reads.
+_PARTS = {
+    "metrics": ("SELECT * EXCLUDE (run_id, run, capture, base, compared_capture) FROM {}", "step_diff"),
+    "phases": ("SELECT * EXCLUDE (run_id, run, capture, base) FROM {}", "phase_diff"),
+    "ops": (_CHANGED, "op_diff"),
+    "model": (_CHANGED, "model_diff"),
+}
+_SIDE_FACTS = ("run", "capture", "recorded_at", "ingested_at", "hosts", "hardware", "devices")
 _LAYERS_SHOWN = 8
 _LEAST_SHARE = 0.005  # Of the time per step, for a phase to be worth a row.
 
@@ -44,53 +55,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", metavar="BASE_RUN")
     parser.add_argument("new", metavar="NEW_RUN")
     for side in ("base", "new"):
-        parser.add_argument(f"--{side}-capture", metavar="CAPTURE", help=f"default: the {side} run's latest")
+        parser.add_argument(f"--{side}-capture", metavar="CAPTURE", help=f"default: the {side} run's newest")
     parser.add_argument(
         "--fail-above",
         type=_percent,
         metavar="PERCENT",
         help="exit 1 if the wall time per step grows by more than this, and by more than the noise; per token or "
-        "example if both runs are labelled with tokens_per_step or examples_per_step",
+        "example if both runs are labelled with tokens_per_step or examples_per_step. Exit 2 if a capture is "
+        "unreadable or partial, or has lost hosts",
     )
     parser.add_argument("--format", choices=("table", "json", "markdown"), default="table")
     parser.add_argument("--limit", type=arguments.count, default=15, help="ops to print; 0 for all (default: 15)")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the diff. With a limit, give 1 if it is exceeded, and raise after printing if that cannot be told."""
     with explained(args.lake):
-        database = connect_own(args.lake, views=["profiles", "step_diff", "phase_diff", "op_diff", "model_diff"])
-        base, new = find_captures(database, args.base, args.new, args.base_capture, args.new_capture)
-        sides = [args.base, args.new, base, new]
-        call = "(?, ?, base_capture := ?, new_capture := ?)"
-        metrics = _rows(database, f"FROM step_diff{call}", sides)
-        phases = _rows(database, f"SELECT * EXCLUDE (run_id, run, capture, base) FROM phase_diff{call}", sides)
-        changed = f"SELECT * EXCLUDE (run_id, run, capture, base) FROM op_diff{call} WHERE status <> 'unchanged'"
-        ops = _rows(database, changed, sides)
-        model = _rows(database, changed.replace("op_diff", "model_diff"), sides)
+        database = connect_own(args.lake, views=["profiles", "diff_sides", *(macro for _, macro in _PARTS.values())])
+        named = [args.base, args.new, args.base_capture, args.new_capture]
+        sides, call = find_sides(database, *named), "(?, ?, base_capture := ?, new_capture := ?)"
+        parts = {
+            name: _rows(database, query.format(macro + call), named) if sides.have_steps else []
+            for name, (query, macro) in _PARTS.items()
+        }
+    is_gate, cannot_judge = args.fail_above is not None, f"cannot judge: {'; '.join(sides.flaws)}"
+    if not is_gate and not sides.have_steps:
+        raise PodlakeError(cannot_judge)
 
-    step = next((row for row in metrics if row["metric"] == "steady_period_ms"), {})
-    require_steps(step, args.base, args.new)
-    # With one step there is no noise to weigh the change against, so the limit alone decides.
-    rate = next((row for row in metrics if row["metric"] in _THROUGHPUTS), None)
-    is_real = (rate or step)["is_significant"] is not False
-    growth = rate["base_value"] / rate["new_value"] - 1 if rate else step["change_fraction"]
-    failed = args.fail_above is not None and is_real and 100 * growth > args.fail_above
-
+    step = next((row for row in parts["metrics"] if row["metric"] == "steady_period_ms"), {})
+    rate = next((row for row in parts["metrics"] if row["metric"] in _THROUGHPUTS), None)
+    failed = is_gate and (bool(sides.flaws) or _exceeds(step, rate, args.fail_above))
     if args.format == "json":
-        print(json.dumps(jsonable(_document(step, metrics, phases, ops, failed) | {"model": model}), indent=1))
+        facts = {
+            name: side and {fact: side[fact] for fact in _SIDE_FACTS}
+            for name, side in (("base", sides.base), ("new", sides.new))
+        }
+        print(json.dumps(jsonable({**facts, "failed": failed, "cannot_judge": sides.flaws, **parts}), indent=1))
     else:
+        if sides.flaws:
+            verdict = f"{cannot_judge[0].upper()}{cannot_judge[1:]}."
+            verdict += " The figures below are only of what was recorded." * sides.have_steps
+        else:
+            verdict = _verdict(sides, step, rate, args.fail_above, failed) + _lead(step, parts["phases"])
         write = _markdown if args.format == "markdown" else _table
-        grids = [
-            _metric_grid(metrics),
-            _phase_grid(phases, step),
-            *_model_grids(model),
-            *([_op_grid(ops[: args.limit or None])] if ops else []),
-        ]
-        print(
-            *write(_verdict(step, rate, args.fail_above, failed) + _lead(step, phases), grids, _notes(ops, args.limit)),
-            sep="\n",
-        )
+        grids, notes = (_grids(parts, step, args.limit), _notes(parts["ops"], args.limit)) if step else ([], [])
+        print(*write(verdict, [_side(side) for side in (sides.base, sides.new) if side], grids, notes), sep="\n")
+    if is_gate and sides.flaws:
+        raise PodlakeError(cannot_judge)
     return int(failed)
+
+
+def _exceeds(step: Row, rate: Row | None, limit: float) -> bool:
+    """Whether the time for the same work grew by more than a limit in percent, and by more than the noise."""
+    growth = rate["base_value"] / rate["new_value"] - 1 if rate else step["change_fraction"]
+    # With one step there is no noise to weigh the change against, so the limit alone decides.
+    return (rate or step)["is_significant"] is not False and bool(100 * growth > limit)
 
 
 def _rows(database: duckdb.DuckDBPyConnection, query: str, values: Sequence[Any]) -> list[Row]:
@@ -98,22 +117,29 @@ def _rows(database: duckdb.DuckDBPyConnection, query: str, values: Sequence[Any]
     return [dict(zip((column[0] for column in database.description), row, strict=True)) for row in found]
 
 
-def _document(step: Row, metrics: list[Row], phases: list[Row], ops: list[Row], failed: bool) -> Row:
-    named = ("run_id", "run", "capture", "base", "compared_capture")
-    return {
-        "base": {"run": step["base"], "capture": step["compared_capture"]},
-        "new": {"run": step["run"], "capture": step["capture"]},
-        "failed": failed,
-        "metrics": [{name: value for name, value in row.items() if name not in named} for row in metrics],
-        "phases": phases,
-        "ops": ops,
-    }
+def _side(side: Mapping[str, Any]) -> str:
+    """A line that says which capture a row of `diff_sides` is, and when and on what it was recorded."""
+    verb = "recorded" if side["recorded_at"] else "ingested"
+    hardware = side["hardware"] or "unknown hardware"
+    return (
+        f"{side['side'].capitalize()}: {side['run']}, capture {side['capture']}, "
+        f"{verb} {side[f'{verb}_at']:%Y-%m-%d %H:%M:%S}; "
+        f"{terminal.counted(len(side['hosts']), 'host')} ({some_of(side['hosts'])}); "
+        + (f"{terminal.counted(side['devices'], 'device')} ({hardware})" if side["devices"] else hardware)
+    )
 
 
-def _verdict(step: Row, rate: Row | None, limit: float | None, failed: bool) -> str:
-    base, new = step["base"], step["run"]
+def _grids(parts: Mapping[str, list[Row]], step: Row, limit: int) -> list[Grid]:
+    """The tables of a diff, with at most `limit` ops."""
+    ops = [_op_grid(parts["ops"][: limit or None])] if parts["ops"] else []
+    return [_metric_grid(parts["metrics"]), _phase_grid(parts["phases"], step), *_model_grids(parts["model"]), *ops]
+
+
+def _verdict(sides: Sides, step: Row, rate: Row | None, limit: float | None, failed: bool) -> str:
+    assert sides.base
+    base, new = sides.base["run"], sides.new["run"]
     if base == new:
-        base, new = f"{base} {step['compared_capture']}", f"{new} {step['capture']}"
+        base, new = f"{base} {sides.base['capture']}", f"{new} {sides.new['capture']}"
     change = f"{abs(step['change_fraction']):.1%} {'slower' if step['change'] > 0 else 'faster'}"
     times = " to ".join(units.readable("step_ms", step[side]) for side in ("base_value", "new_value"))
     judged = rate or step
@@ -230,9 +256,12 @@ def _notes(ops: list[Row], limit: int) -> list[str]:
     return [f"{terminal.counted(len(ops) - limit, 'more op')} changed; see --limit."] if 0 < limit < len(ops) else []
 
 
-def _table(verdict: str, grids: list[Grid], notes: list[str]) -> Iterator[str]:
+def _table(verdict: str, sides: list[str], grids: list[Grid], notes: list[str]) -> Iterator[str]:
     room = terminal.width()
     yield from terminal.wrap(terminal.plain(verdict), room)
+    yield ""
+    for side in sides:
+        yield from terminal.wrap(terminal.plain(side), room)
     for grid in grids:
         yield from ("", *tables.grid(grid, tables.fit(grid, room)))
     for note in notes:
@@ -244,8 +273,8 @@ def _escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", terminal.plain(text))
 
 
-def _markdown(verdict: str, grids: list[Grid], notes: list[str]) -> Iterator[str]:
-    yield _escaped(verdict)
+def _markdown(verdict: str, sides: list[str], grids: list[Grid], notes: list[str]) -> Iterator[str]:
+    yield from (_escaped(verdict), "", *(f"- {_escaped(side)}" for side in sides))
     for grid in grids:
         yield ""
         yield f"| {' | '.join(column.heading for column in grid)} |"

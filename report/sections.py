@@ -297,6 +297,7 @@ HOST = [
 _SIDES = "($base, $new, base_capture := $base_capture, new_capture := $new_capture)"
 DIFF = [
     Section("step_diff", "metric", f"FROM step_diff{_SIDES}"),
+    Section("diff_sides", "side", f"FROM diff_sides{_SIDES}"),
     Section("phase_diff", "host IS NULL, abs(change_ms_per_step) DESC, host, phase", f"FROM phase_diff{_SIDES}"),
     Section("op_diff", "status = 'unchanged', abs(change_ms_per_step) DESC, op_name", f"FROM op_diff{_SIDES}"),
 ]

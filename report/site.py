@@ -13,19 +13,21 @@ from typing import Any
 
 import duckdb
 
+from podlake.lake import PodlakeError
 from podlake.lake.storage import absolute
 from podlake.report import sections
-from podlake.report.bundle import asset, write_assets
+from podlake.report.bundle import asset, require_room, write_assets
 from podlake.report.data import Key, Reader, Rows, as_script
 from podlake.report.output import Write, text_files
 from podlake.report.timeline.tab import QUERIES, Timelines
-from podlake.sql.captures import find_captures, require_steps
+from podlake.sql.captures import find_capture, find_sides
 from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
 from podlake.sql.keeping import keep
 from podlake.sql.parts import gather, parts
 
 _REGRESSION_PAGES = 20
+_FOLDERS = ("assets", "captures", "diffs", "runs")
 _PAGED = (*sections.FLEET, *sections.CAPTURE, *sections.HOST)
 _IN_TIME = "SELECT run_id, capture FROM _history ORDER BY position"
 _SCRIPT_BYTES = 2**19  # The hosts of a capture share a script until it has this many.
@@ -62,21 +64,23 @@ def write_report(
     Args:
         out: A folder or `gs://` prefix. Of an earlier report's files, only those that change are written.
         run: Only this run, by name or id.
-        diffs: Pairs of a base run and a new run, whose latest captures are compared.
+        diffs: Pairs of a base run and a new run, whose newest captures are compared.
 
     Raises:
-        PodlakeError: There is no such lake or run, a run to compare has no steps, or `out` cannot be written.
+        PodlakeError: There is no such lake or run, a run to compare has no steps, `out` cannot be written, or the
+            report would replace a file that podlake did not write.
     """
     # The timelines open the events of the hosts that they draw, and no page needs the others.
     public = [name for name in packaged_views() if not name.startswith("_") and name != "events"]
     folder, opened = absolute(out), open_lake(lake, run, public)
+    require_room(folder, _FOLDERS)
     database = opened.database
     opened.prepare([sections.SHARED, *QUERIES, *(each.query or f"FROM {each.name}" for each in _PAGED)])
-    asked = [_Diff(base, new, *find_captures(database, base, new)) for base, new in diffs]
+    asked = [_asked(database, base, new) for base, new in diffs]
     compared = {diff: _compare(database, diff) for diff in asked}
     kinds = database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()
 
-    with text_files(folder, ["assets", "captures", "diffs", "runs"]) as write:
+    with text_files(folder, _FOLDERS) as write:
         write_assets(write, {"MEANINGS": _meanings(opened), "KINDS": kinds})
         pages: dict[Key, str] = {}
         timelines = Timelines(opened, _file_name)
@@ -90,7 +94,7 @@ def write_report(
         _keep_views(database)
         fleet = {section.name: Reader(database, section).take() for section in sections.FLEET}
         compared |= {diff: _compare(database, diff) for diff in _regressions(fleet["trends"]) if diff not in compared}
-        listed = [_write_diff(database, tables, pages, write) for tables in compared.values()]
+        listed = [_write_diff(tables, pages, write) for tables in compared.values()]
     links = {f"{run_id}/{capture}": page for (run_id, capture), page in sorted(pages.items())}
     ((as_of,),) = database.execute("SELECT strftime(max(ingested_at), '%Y-%m-%d %H:%M UTC') FROM _profiles").fetchall()
     # The index comes last, so that it never links to a page that is not there.
@@ -192,26 +196,29 @@ def _regressions(trends: Rows) -> list[_Diff]:
     return [_Diff(row["run"], row["run"], row["previous_capture"], row["capture"]) for row in latest]
 
 
+def _asked(database: duckdb.DuckDBPyConnection, base: str, new: str) -> _Diff:
+    """The diff of two runs' newest captures. Raises `PodlakeError` if a run was never read, or a side has no steps."""
+    for run in (base, new):
+        find_capture(database, run)
+    sides = find_sides(database, base, new)
+    if not sides.base or any(side["is_readable"] and not side["has_steps"] for side in (sides.base, sides.new)):
+        raise PodlakeError("; ".join(sides.flaws))
+    return _Diff(base, new, sides.base["capture"], sides.new["capture"])
+
+
 def _compare(database: duckdb.DuckDBPyConnection, diff: _Diff) -> dict[str, Rows]:
-    """The tables of a diff's page. Raises `PodlakeError` if either side has no steps."""
-    tables = {section.name: Reader(database, section, values=vars(diff)).take() for section in sections.DIFF}
-    require_steps(_step_time(tables), diff.base, diff.new)
-    return tables
+    """The tables of a diff's page."""
+    return {section.name: Reader(database, section, values=vars(diff)).take() for section in sections.DIFF}
 
 
-def _step_time(tables: Mapping[str, Rows]) -> dict[str, Any]:
-    """The row of `step_diff` that compares step times; empty if there is none."""
-    return next((row for row in _as_dicts(tables["step_diff"]) if row["metric"] == "steady_period_ms"), {})
-
-
-def _write_diff(
-    database: duckdb.DuckDBPyConnection, tables: Mapping[str, Rows], pages: Mapping[Key, str], write: Write
-) -> dict[str, Any]:
-    """Write a diff's page, and give the row with which the fleet's page lists it."""
-    step = _step_time(tables)
-    base_id = database.execute("SELECT min(run_id) FROM profiles WHERE run = ?", [step["base"]]).fetchall()[0][0]
-    base, new = (base_id, step["compared_capture"]), (step["run_id"], step["capture"])
-    name = f"diffs/{_file_name(*base, *new)}.html"
-    write(name, _page("diff", f"{step['base']} → {step['run']}", "../", tables, links=[pages[base], pages[new]]))
-    rate = next((row for row in _as_dicts(tables["step_diff"]) if row["metric"].endswith("_per_s")), None)
-    return {**step, "rate": rate, "page": name}
+def _write_diff(tables: Mapping[str, Rows], pages: Mapping[Key, str], write: Write) -> dict[str, Any]:
+    """Write a diff's page, and give the row with which the fleet's page lists it: without figures, if it is flawed."""
+    base, new = _as_dicts(tables["diff_sides"])
+    keys = [(side["run_id"], side["capture"]) for side in (base, new)]
+    name = f"diffs/{_file_name(*keys[0], *keys[1])}.html"
+    write(name, _page("diff", f"{base['run']} → {new['run']}", "../", tables, links=list(map(pages.get, keys))))
+    metrics = [] if base["flaw"] or new["flaw"] else _as_dicts(tables["step_diff"])
+    step = next((row for row in metrics if row["metric"] == "steady_period_ms"), {})
+    rate = next((row for row in metrics if row["metric"].endswith("_per_s")), None)
+    names = {column: new[column] for column in ("run_id", "run", "capture")}
+    return {**names, "base": base["run"], "compared_capture": base["capture"], **step, "rate": rate, "page": name}

@@ -11,6 +11,7 @@ VIEW_NAMES = (
     "critical_path",
     "device_times",
     "devices",
+    "diff_sides",
     "environment",
     "event_kinds",
     "event_stats",

@@ -1,17 +1,6 @@
--- The two captures of a comparison, as `side` `base` and `new`. A run's latest capture is taken if none is named;
--- but where a run is compared with itself, the base is the capture before the new one.
+-- The two captures of `_chosen` if both are readable, and otherwise neither.
 --
 -- @macro base_run, new_run, base_capture, new_capture
-WITH newer AS (
-    FROM _history WHERE new_run IN (run, run_id) AND capture = coalesce(new_capture::VARCHAR, capture)
-    ORDER BY position DESC LIMIT 1
-),
-older AS (
-    SELECT h.*
-    FROM _history AS h, newer AS n
-    WHERE base_run IN (h.run, h.run_id)
-        AND coalesce(h.capture = base_capture::VARCHAR, h.run_id <> n.run_id OR h.position < n.position)
-    ORDER BY h.position DESC LIMIT 1
-)
-SELECT 'base' AS side, run_id, run, capture FROM older
-UNION ALL SELECT 'new', run_id, run, capture FROM newer
+SELECT side, run_id, run, capture
+FROM _chosen(base_run, new_run, base_capture, new_capture)
+QUALIFY count(*) FILTER (is_readable) OVER () = 2

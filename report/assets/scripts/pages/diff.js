@@ -3,14 +3,16 @@
 import { drawn } from "podlake/address";
 import { axis, bars, chart, color, legend, OPS_CHARTED, tip } from "podlake/charts";
 import { isThroughput, sidesOf, toneOf } from "podlake/comparison";
-import { badge, card, columns, empty, frame, h, note } from "podlake/elements";
-import { ms, percent, readable, signed } from "podlake/format";
+import { badge, card, columns, empty, frame, h, note, prose } from "podlake/elements";
+import { counted, ms, percent, readable, signed } from "podlake/format";
 import { phaseName, phasesOf } from "podlake/phases";
 import { unpack, where } from "podlake/rows";
 import { named, table } from "podlake/table";
 
 /** @import { Point } from "podlake/echarts" */
 /** @import { Column, PackedTables, Row, Rows } from "podlake/types" */
+
+const HOSTS_NAMED = 5;
 
 /** @type {Record<string, string>} */
 const METRICS = {
@@ -24,7 +26,7 @@ const METRICS = {
 
 /**
  * Draws a comparison's page.
- * @param {{ tables: PackedTables, links: [base: string, next: string] }} page
+ * @param {{ tables: PackedTables, links: [base: string | null, next: string | null] }} page
  */
 export function drawPage({ tables, links }) {
   const data = unpack(tables);
@@ -34,16 +36,41 @@ export function drawPage({ tables, links }) {
   );
   const [step, rate] = [metrics[0], metrics.find(isThroughput)];
   const changed = data.op_diff.filter((op) => op.status !== "unchanged");
-  const [base, next] = sidesOf(step).map((name, side) => h("a", { href: `../${links[side]}` }, name));
+  const sides = data.diff_sides;
+  const flaws = sides.flatMap((side) => side.flaw ?? []);
+  const [base, next] = sidesOf({ ...sides[1], base: sides[0].run, compared_capture: sides[0].capture }).map(
+    (name, side) => (links[side] ? h("a", { href: `../${links[side]}` }, name) : name),
+  );
   /** @type {(key: string, label: string) => Column} */
   const value = (key, label) => ({ key, label, draw: (row) => readable(row.metric, row[key]) });
   /** @param {Row} row */
   const change = (row) =>
     h(
       // Where the work in a step is known, a longer step need not be worse.
-      `span.${rate && row !== rate && row.metric !== "peak_bytes" ? "plain" : toneOf(row)}`,
+      `span.${flaws.length || (rate && row !== rate && row.metric !== "peak_bytes") ? "plain" : toneOf(row)}`,
       signed(row.change, (amount) => readable(row.metric, amount)),
     );
+
+  const figures = () => [
+    phaseChangesCard(data.phase_diff, step),
+    columns(
+      card("Where the wall time goes", { about: "Per step." }, breakdownChart(data.phase_diff)),
+      card(
+        "Pace and memory",
+        {},
+        table(metrics, [
+          { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric] },
+          value("base_value", "Base"),
+          value("new_value", "New"),
+          { key: "change", draw: change },
+          { key: "change_fraction", label: "%", isKey: true, draw: (row) => signed(row.change_fraction, percent) },
+          value("noise", "Noise"),
+        ]),
+      ),
+    ),
+    opChangesCard(data.op_diff, changed),
+  ];
+  const hasFigures = sides.every((side) => side.has_steps);
 
   frame(
     "../",
@@ -52,27 +79,42 @@ export function drawPage({ tables, links }) {
       "main.page",
       drawn([], () => [
         h(".title", h("", h("h1", base, " → ", next), note("Per step, with ops matched across recompiles"))),
-        diffAnswer(step, rate, data.phase_diff, changed),
-        phaseChangesCard(data.phase_diff, step),
-        columns(
-          card("Where the wall time goes", { about: "Per step." }, breakdownChart(data.phase_diff)),
-          card(
-            "Pace and memory",
-            {},
-            table(metrics, [
-              { key: "metric", label: "Figure", draw: (row) => METRICS[row.metric] },
-              value("base_value", "Base"),
-              value("new_value", "New"),
-              { key: "change", draw: change },
-              { key: "change_fraction", label: "%", isKey: true, draw: (row) => signed(row.change_fraction, percent) },
-              value("noise", "Noise"),
-            ]),
-          ),
-        ),
-        opChangesCard(data.op_diff, changed),
+        flaws.length ? noAnswer(flaws, hasFigures) : diffAnswer(step, rate, data.phase_diff, changed),
+        columns(...sides.map(sideCard)),
+        ...(hasFigures ? figures() : []),
       ]),
     ),
   );
+}
+
+/**
+ * Says which capture a side is, and when and on what it was recorded.
+ * @param {Row} side
+ */
+function sideCard(side) {
+  const { hosts, devices } = side;
+  const hardware = side.hardware ?? "unknown";
+  const more = hosts.length > HOSTS_NAMED ? ` and ${hosts.length - HOSTS_NAMED} more` : "";
+  const facts = [
+    ["Run", side.run],
+    ["Capture", side.capture],
+    side.recorded_at ? ["Recorded", side.recorded_at] : ["Ingested", side.ingested_at],
+    [counted(hosts.length, "host"), hosts.slice(0, HOSTS_NAMED).join(", ") + more],
+    ["Hardware", devices ? `${counted(devices, "device")} (${hardware})` : hardware],
+  ];
+  const listed = facts.map(([label, value]) => h("", h("dt", label), h("dd", value)));
+  return card(side.side === "base" ? "Base" : "New", {}, h("dl.facts", listed));
+}
+
+/**
+ * Gives the headline of a comparison from which no verdict can be drawn.
+ * @param {string[]} flaws
+ * @param {boolean} hasFigures
+ */
+function noAnswer(flaws, hasFigures) {
+  const causes = flaws.map((flaw) => h("p.advice", prose(`${flaw[0].toUpperCase()}${flaw.slice(1)}.`)));
+  const rest = hasFigures && h("p.advice", "The figures below are only of what was recorded.");
+  return h("section.card.answer", h("", h("p.verdict", "Cannot judge this comparison."), causes, rest));
 }
 
 /**
