@@ -28,7 +28,8 @@ _PARTS = "avg(COLUMNS('^(step|compute|collective|device_to_device|input|output|c
 _HLO_COLUMNS = """core, rank, hlo_op, category, program, op_name, source_line, occurrences, self_us, total_us,
     self_fraction, flops, flops_utilization, hbm_utilization, bound_by"""
 _ROOFLINE_COLUMNS = """core, level, name, program_id, program, category, op_name, time_fraction, efficiency, bound_by,
-    flops, COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
+    flops, costed_fraction, min_flops_utilization,
+    COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
 _KERNEL_TOTALS = f"""SELECT {_CAPTURE}, scope, kernel_name, sum(COLUMNS('^(total_us|time_fraction)$')),
     bool_or(uses_tensor_cores) AS uses_tensor_cores FROM _report_kernels GROUP BY ALL"""
 # However short they are, a page has some launches of each kernel that it charts.
