@@ -241,3 +241,23 @@ def test_a_large_plain_file_is_read_in_ranges(tmp_path, bucket, monkeypatch):
     bucket.blob("run/w.trace.json").upload_from_string(TWO)
     sources = [write(tmp_path / "run", {"W.TRACE.JSON": TWO}), f"gs://{bucket.name}/run"]
     assert ingest(sources, tmp_path / "lake").events == 4
+
+
+@pytest.mark.parametrize("call_is_recorded", [True, False])
+def test_a_map_function_on_the_thread_that_holds_the_step_open_is_no_compute(tmp_path, call_is_recorded):
+    step = {"group_id": "0"}
+    events = [
+        event("train_function", 0, 30_000, tf_function_call="notTraced-nonXla"),
+        event("FunctionRun", 0, 30_000, tid=2, id="7", step_name="0", **step),
+        event("IteratorGetNextOp::DoCompute", 0, 20_000, tid=3, id="7", iter_num="0", **step),
+        event("InstantiatedCapturedFunction::RunAsync", 900, 10, tid=4, id="8" if call_is_recorded else "9"),
+        event("ExecutorState::Process", 1_000, 12_000, tid=2, id="8", iter_num="0", **step),
+        event("DecodePng", 1_000, 12_000, tid=2, long_name="decode/DecodePng:DecodePng", **step),
+        event("ExecutorState::Process", 20_000, 10_000, tid=2, id="7", iter_num="0", **step),
+        event("MatMul", 20_000, 10_000, tid=2, long_name="dense/MatMul:MatMul", **step),
+    ]
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/host0.trace.json").write_bytes(exported(*events))
+    ingest([str(tmp_path / "run")], str(tmp_path / "lake"))
+    phases = "SELECT phase, round(ms_per_step) FROM wall_time WHERE ms_per_step > 0.1 ORDER BY 1"
+    assert ask(tmp_path / "lake", phases) == [("compute", 10), ("input", 20)]

@@ -126,12 +126,34 @@ def serves_the_loop(profile: Profile, purpose: Array) -> Array:
         labels = np.repeat([NONE, 0], [len(background), len(calls)])
         mask |= profile.links.spread(np.concatenate([background, calls]), labels) == 0
     # What an iterator runs while the step waits for it is input, and no work of the step.
-    if len(fetches := timeline.named(tf_data.ITERATOR)):
+    if len(fetches := np.append(timeline.named(tf_data.ITERATOR), _unlinked_input_work(profile))):
         mask &= profile.links.spread(fetches, 0) == NONE
     mask[tree.events[: tree.main]] |= profile.causes.phase[: tree.main] == NONE
     if len(starts := timeline.named(tensorflow.START_ITERATOR)):
         mask &= profile.links.spread(starts, 0) == NONE
     return mask
+
+
+def _unlinked_input_work(profile: Profile) -> Array:
+    """The executors that run tf.data's functions, such as a `map`'s, in a recording that does not link them.
+
+    tf.data shares a thread pool with the step, and an asynchronous `FunctionRun` stays open on one of its threads.
+    Whatever that thread runs meanwhile lies within the step's event, and trace JSON gives it the step's `group_id`.
+    An executor's `id` says whose it is: a function of tf.data's, or some other run than the one around it.
+    """
+    timeline = profile.timeline
+    if not len(functions := timeline.named(tf_data.USER_FUNCTION)):
+        return functions
+    ids = timeline.stats.integers("id")
+    executors = np.setdiff1d(timeline.named(tensorflow.EXECUTOR), profile.links.effects)
+    executors, functions, runs = (
+        events[ids.has(events)] for events in (executors, functions, timeline.named(tensorflow.GRAPH_RUN))
+    )
+    own_id = ids.at(executors, 0)
+    # A function that was called before the recording began has left no event to match.
+    is_foreign = (trees.nearest(timeline.parent, runs, executors) != NONE) & ~np.isin(own_id, ids.at(runs, 0))
+    found: Array = executors[np.isin(own_id, ids.at(functions, 0)) | is_foreign]
+    return found
 
 
 def host_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[Layer]:
