@@ -13,9 +13,9 @@ from podlake.transforms.normalize.xla_ops import XlaOps
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu
+from podlake.transforms.vocabulary.thresholds import REPORTED_SHARE
 from podlake.transforms.vocabulary.xla import COMMAND_BUFFER
 
-_NOTABLE_SHARE = 0.01
 _NO_OP = (
     "name no op of their own, so the op views cannot place them; CUDA graphs are the usual cause, so record with "
     "`XLA_FLAGS=--xla_gpu_enable_command_buffer=`"
@@ -48,5 +48,5 @@ def unattributed_kernels(
     is_nameless = is_graph | ((op == NONE) & is_vague[op_of_event[kernels]])
     no_op = _NO_PYTORCH_OP if timeline.is_pytorch else _NO_OP
     for affected, cause in ((is_nameless, no_op), (is_unresolved, _NO_PROGRAM)):
-        if (share := time[affected].sum() / time.sum()) >= _NOTABLE_SHARE:
+        if (share := time[affected].sum() / time.sum()) >= REPORTED_SHARE:
             yield Problem("warning", "no_hlo_attribution", f"kernels with {share:.0%} of the kernel time {cause}")

@@ -10,6 +10,7 @@ import numpy as np
 from podlake.transforms.normalize.dispatches import BACKWARD, HAS_OPS, MATRIX, RETURNS_STATE, UPDATES, Dispatches
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.vocabulary.thresholds import WHOLE_STEP_SHARE
 
 # A function is the step if it takes this share of all functions' time, or recurs this regularly among them.
 _CLEAR_SHARE = 0.8
@@ -106,6 +107,6 @@ def eager_cycles(op: Array) -> Cycles | None:
                 # Cut the turns where the recording's last one ends, and leave out a first one that is not whole.
                 last = own + min(len(op) - 1 - own[-1], int(np.diff(own).min()) - 1)
                 first = np.append(max(last[0] - length + 1, 0), last[:-1] + 1)
-                whole = last - first + 1 >= length * 3 // 4
+                whole = last - first + 1 >= int(WHOLE_STEP_SHARE * length)
                 return Cycles(first[whole], last[whole], NONE)
     return None

@@ -21,6 +21,7 @@ from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import jax, phases, tensorflow
 from podlake.transforms.vocabulary.activities import FUNCTION_CALL, MATRIX_TYPE
 from podlake.transforms.vocabulary.names import Names
+from podlake.transforms.vocabulary.thresholds import OCCASIONAL_SHARE
 from podlake.transforms.vocabulary.xla import PROGRAM_STEM
 
 # What the ops of a call show, as bits.
@@ -28,7 +29,6 @@ HAS_OPS, MATRIX, BACKWARD, UPDATES, RETURNS_STATE = 1, 2, 4, 8, 16
 
 _STATE_SHARE = 0.4  # An update gives back at least this share of the bytes that it takes; evaluation gives little.
 _SAME_GRAPH = 3  # Programs of one stem are one if their executions differ in length by less than this factor.
-_OCCASIONAL = 0.6  # A function that follows fewer than this share of the main one's calls is no part of each step.
 
 
 @dataclass(frozen=True)
@@ -193,6 +193,6 @@ def _judged(
     is_main = function == main
     turns = np.bincount(function[group(function, np.cumsum(is_main))[1]]).take(function)
     only_predicts = traits & (MATRIX | BACKWARD | RETURNS_STATE) == MATRIX
-    is_eval = only_predicts & trains.any() & (turns < _OCCASIONAL * is_main.sum())
+    is_eval = only_predicts & trains.any() & (turns < OCCASIONAL_SHARE * is_main.sum())
     is_eval |= is_named_eval & (traits & BACKWARD == 0)
     return Dispatches(events, function, cost, traits, is_eager, is_eval & ~is_main & ~is_eager, main)

@@ -16,8 +16,7 @@ from podlake.transforms.normalize.xla_ops import XlaOp, XlaOps
 from podlake.transforms.numeric.arrays import Array, sum_by
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import COMPUTE
-
-_NOTABLE_SHARE = 0.01
+from podlake.transforms.vocabulary.thresholds import REPORTED_SHARE
 
 
 def costs_by(xla: XlaOps, devices: list[Device], *keys: Array) -> tuple[Array, dict[str, Array]]:
@@ -54,7 +53,7 @@ def unknown_costs(timeline: Timeline, xla: XlaOps, activity: Array) -> Iterator[
     time = timeline.self_ps[xla.events] * np.isin(activity[xla.events], COMPUTE).astype(np.float64)
     is_known = has_flops(timeline, xla)
     by_op = sum_by(xla.op, time * ~is_known, len(xla.ops)) * is_custom
-    if by_op.sum() > _NOTABLE_SHARE * time.sum():
+    if by_op.sum() > REPORTED_SHARE * time.sum():
         yield Problem(
             "info",
             "unknown_costs",

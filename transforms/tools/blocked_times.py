@@ -12,11 +12,10 @@ from podlake.transforms.numeric.arrays import Array, expand_ranges
 from podlake.transforms.numeric.intervals import Stretches, united
 from podlake.transforms.numeric.ranking import best_of_each
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.vocabulary.thresholds import KERNEL_GAP_PS, PYTHON_PAUSE_PS
 
 _READY_PS = 3 * 10**6  # A TPU's done that takes less than this found its transfer finished.
-_LAUNCH_GAP_PS = 2 * 10**8  # A GPU is often idle for this long between two kernels.
 _HEAD_START_PS = 5 * 10**8  # The next kernel can be recorded as starting this long before the collective ends.
-_PYTHON_PS = 2 * 10**8  # Python can take this long from one call to the next.
 _HOST_WEIGHT = 4  # A host counts as waiting while it computes for under a quarter of the time.
 _LOOK_BACK = 256
 
@@ -50,7 +49,7 @@ def _on_tpu(start: Array, done: Array, end: Array) -> Array:
 
 def _in_wait(held: Array, end: Array) -> Array:
     """The time of a thread that asks for a call's result at `held`."""
-    return np.where(end - held < _PYTHON_PS, 0, end - held)
+    return np.where(end - held < PYTHON_PAUSE_PS, 0, end - held)
 
 
 def _on_gpu(start: Array, end: Array, working: Stretches) -> Array:
@@ -58,7 +57,7 @@ def _on_gpu(start: Array, end: Array, working: Stretches) -> Array:
     following = np.searchsorted(working.start, end - np.minimum(_HEAD_START_PS, (end - start) // 3))
     stopped = np.append(np.iinfo(np.int64).min // 2, working.end)[following]
     resumed = np.append(working.start, np.iinfo(np.int64).max // 2)[following]
-    is_beside = (stopped > start) & (resumed - stopped < np.minimum(_LAUNCH_GAP_PS, (end - start) // 2))
+    is_beside = (stopped > start) & (resumed - stopped < np.minimum(KERNEL_GAP_PS, (end - start) // 2))
     return np.where(is_beside, 0, end - np.clip(stopped, start, end))
 
 

@@ -10,8 +10,7 @@ from podlake.transforms.normalize.pytorch.events import around, kernel_launches,
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, extremes
 from podlake.transforms.vocabulary import gpu, pytorch
-
-_OCCASIONAL = 0.6  # Work that follows fewer than this share of the updates is no part of each step.
+from podlake.transforms.vocabulary.thresholds import OCCASIONAL_SHARE
 
 
 class Calls(NamedTuple):
@@ -50,7 +49,7 @@ def loop_calls(timeline: Timeline) -> Calls:
 def _evaluation(timeline: Timeline, events: Array, only_predicts: Array, learns: Array, updates: Array) -> Array:
     """Whether each call lies in a run of calls without gradients, from its first matrix op to its last."""
     turn = np.searchsorted(np.sort(timeline.start[updates]), timeline.start[events])
-    if not only_predicts.any() or len(np.unique(turn[only_predicts])) >= _OCCASIONAL * len(updates):
+    if not only_predicts.any() or len(np.unique(turn[only_predicts])) >= OCCASIONAL_SHARE * len(updates):
         return np.zeros(len(events), bool)
     stretch, position = np.cumsum(learns), np.arange(len(events))
     first, last = extremes(stretch[only_predicts], position[only_predicts], int(stretch[-1]) + 1)

@@ -17,9 +17,9 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group, joined, sum_by
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu, pytorch
+from podlake.transforms.vocabulary.thresholds import WHOLE_STEP_SHARE
 
 _STUB = 0.1  # A last mark with a smaller share of the usual step's calls and time holds only the loop's exit.
-_WHOLE = 0.75  # An inferred first step with a smaller share of the usual step's calls began before the recording.
 _MOST_CALLS = 0.8  # The share of the calls that an annotation must hold to stand for the steps.
 _QUEUED_PS = 10**9  # Work that starts this long after its launch had to wait for other work.
 _STRAY_OPS = 2  # With more kinds of op before and after it, a cycle is one of a model's layers.
@@ -118,7 +118,7 @@ def _by_updates(timeline: Timeline, calls: Array, line: int, loaders: Array) -> 
     first = loaders[0] if len(loaders) and timeline.start[loaders[0]] < end[0] else min(calls[0], updates[0])
     start = np.append(timeline.start[first], end[:-1])
     counts = _counts(timeline, calls, start, end)
-    whole = slice(int(len(end) > 1 and counts[0] < _WHOLE * counts[1:].min()), None)
+    whole = slice(int(len(end) > 1 and counts[0] < WHOLE_STEP_SHARE * counts[1:].min()), None)
     return _Found(timeline.text(timeline.name_codes(updates)[-1]), start[whole], end[whole])
 
 

@@ -23,8 +23,8 @@ from podlake.transforms.tools.wall_times.pytorch import dispatching, queued_time
 from podlake.transforms.vocabulary import jax, phases, tensorflow, tf_data
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 from podlake.transforms.vocabulary.phases import Phase
+from podlake.transforms.vocabulary.thresholds import PYTHON_PAUSE_PS
 
-_EAGER_PAUSE_PS = 2 * 10**9  # Python takes up to this long from one eager op to the next.
 _PURPOSES = (Phase.CHECKPOINT, Phase.EVAL, Phase.INPUT)
 _ON_DEVICE = (
     (Phase.INPUT, [Activity.INFEED]),
@@ -202,7 +202,7 @@ def busy_time(profile: Profile, host: list[Layer], cuts: Array) -> Array:
     for layer in host:
         if layer.events is not None:
             is_busy = profile.causes.tree.positions(layer.events) != NONE
-            is_busy &= (layer.phase != Phase.LAUNCH) | (layer.time.end - layer.time.start < _EAGER_PAUSE_PS)
+            is_busy &= (layer.phase != Phase.LAUNCH) | (layer.time.end - layer.time.start < PYTHON_PAUSE_PS)
             start.append(layer.time.start[is_busy])
             end.append(layer.time.end[is_busy])
     return overlap((cuts[:-1], cuts[1:]), (joined(start), joined(end)))
@@ -238,7 +238,7 @@ def _eager_time(profile: Profile) -> Stretches:
     is_main = profile.causes.tree.positions(calls.events) != NONE
     events, is_eager = calls.events[is_main], calls.is_eager[is_main]
     start, end = timeline.start[events], timeline.end[events].copy()
-    is_in_a_row = is_eager[:-1] & is_eager[1:] & (start[1:] - end[:-1] <= _EAGER_PAUSE_PS)
+    is_in_a_row = is_eager[:-1] & is_eager[1:] & (start[1:] - end[:-1] <= PYTHON_PAUSE_PS)
     end[:-1] = np.where(is_in_a_row, start[1:], end[:-1])
     return united(start[is_eager], end[is_eager])
 

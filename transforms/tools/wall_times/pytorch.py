@@ -11,9 +11,7 @@ from podlake.transforms.numeric.intervals import Stretches, intersect, overlap, 
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu, pytorch
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
-
-_PAUSE_PS = 10**9  # Python takes up to this long from one op to the next.
-_LATENCY_PS = 2 * 10**8  # An idle GPU starts its work within this time of the launch.
+from podlake.transforms.vocabulary.thresholds import KERNEL_GAP_PS, PYTHON_PAUSE_PS
 
 
 def dispatching(profile: Profile, ops: Array) -> Stretches:
@@ -25,7 +23,7 @@ def dispatching(profile: Profile, ops: Array) -> Stretches:
     is_quiet = np.searchsorted(tree.start[: tree.main], since) == np.searchsorted(tree.start[: tree.main], until)
     is_quiet &= until > since
     return united(
-        np.append(timeline.start[ops], since[is_quiet]), np.append(timeline.end[ops], until[is_quiet]), _PAUSE_PS
+        np.append(timeline.start[ops], since[is_quiet]), np.append(timeline.end[ops], until[is_quiet]), PYTHON_PAUSE_PS
     )
 
 
@@ -50,7 +48,7 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
 def queued_time(profile: Profile) -> tuple[Stretches, Array]:
     """The idle time in which the GPU's next work had long been launched, and that work."""
     gaps, launched, work = _gaps(profile)
-    kept = gaps.end - launched > _LATENCY_PS
+    kept = gaps.end - launched > KERNEL_GAP_PS
     return Stretches(launched[kept], gaps.end[kept]), work[kept]
 
 
