@@ -30,6 +30,7 @@ _COMMANDS = {
     "capture": "record a profile of running workers",
     "compact": "merge the lake's small files, and delete what no commit needs",
     "verify": "check the lake's files, and set damaged ones aside",
+    "migrate": "bring a lake of an earlier format up to date",
     "remove": "take a run out of the lake",
 }
 _WITHOUT_NUMPY = ("show", "sql", "diff", "report", "export")  # DuckDB does all their sums.
@@ -45,6 +46,7 @@ _EXAMPLES = {
     "capture": ["worker0:9999 worker1:9999 --to logs/my-job --duration-ms 5000"],
     "compact": ["--keep-events 30d"],
     "verify": ["--repair"],
+    "migrate": ["--lake gs://my-bucket/lake"],
     "remove": ["my-job"],
 }
 

@@ -8,6 +8,7 @@ import shlex
 from podlake.cli import units
 from podlake.cli.arguments import lake_option
 from podlake.cli.terminal import counted, plain
+from podlake.lake import Lake
 from podlake.lake.verification import verify
 
 _SOURCES_LISTED = 5
@@ -33,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
     verdict = f"{len(found.damage):,} damaged" if found.damage else "all sound"
     print(f"Checked {counted(found.files, 'file')}, {units.size(found.bytes_read)}: {verdict}.")
     if found.without_checksum:
-        print(f"{counted(found.without_checksum, 'file')} of an older podlake had no checksum, and only got decoded.")
+        print(f"{counted(found.without_checksum, 'file')} of an earlier format had no checksum, and only got decoded.")
+    if (args.repair or not found.damage) and Lake.at(args.lake).is_old():
+        print(f"The lake has an earlier format. Next: podlake migrate{option}")
     if not found.damage:
         return 0
     if not args.repair:

@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING
 
 from podlake.lake.compaction import Compaction, compact
+from podlake.lake.migration.procedure import Migration
 from podlake.lake.removal import remove
 from podlake.lake.verification import Verification, verify
 from podlake.pipelines.jobs import ingest, submit, watch
 from podlake.pipelines.prediction import Prediction, whatif
 from podlake.pipelines.summary import Summary
 from podlake.transforms import _lazy_exports
+from podlake.transforms.write.migration import migrate
 
 if TYPE_CHECKING:
     from podlake.pipelines.replays.ptransform import ReplayCaptures
@@ -17,12 +19,14 @@ else:  # So that the rest of this package loads without Beam.
 
 __all__ = [
     "Compaction",
+    "Migration",
     "Prediction",
     "ReplayCaptures",
     "Summary",
     "Verification",
     "compact",
     "ingest",
+    "migrate",
     "remove",
     "submit",
     "verify",

@@ -11,6 +11,7 @@ from podlake.lake.storage import Location, absolute_all
 from podlake.transforms.decode.formats import FORMATS
 from podlake.transforms.discover.changes import Changes, IngestedProfiles, checked_patterns
 from podlake.transforms.discover.listing import Listing, list_sources
+from podlake.transforms.write.migration import migrate_if_old
 
 if TYPE_CHECKING:
     from podlake.transforms.tools import Tool
@@ -50,7 +51,8 @@ class Request:
         )
 
     def plan(self) -> tuple[Listing, Changes]:
-        """List the sources, and decide which dumps to read. None is read yet."""
+        """List the sources, and decide which dumps to read. None is read yet. An old lake is migrated first."""
+        migrate_if_old(self.lake)
         ingested = IngestedProfiles(self.lake)
         listing = list_sources(self.sources, self.lake)
         versions = None if self.tools is None else {tool.name: tool.version for tool in self.tools}

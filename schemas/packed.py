@@ -1,4 +1,4 @@
-"""The event tables as format 2 stores them, with each number once. The views restore those of `schemas.events`."""
+"""The event tables as the lake stores them, with each number once. The views restore those of `schemas.events`."""
 
 from __future__ import annotations
 

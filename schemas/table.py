@@ -15,7 +15,7 @@ DOUBLE, TEXT, BYTES = pa.float64(), pa.string(), pa.binary()
 
 # A table's name becomes a folder and a view, so it must be safe as both.
 TABLE_NAME = re.compile(r"[a-z][a-z0-9_]*")
-# The tables that podlake adds after its first release bear this, so that they never meet a user's table in a lake.
+# Every new table of podlake's bears this, so that it never meets a user's table in a lake.
 OWN_PREFIX = "podlake_"
 
 

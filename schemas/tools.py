@@ -49,14 +49,12 @@ OUTDATED = 0  # The tool's rows were kept from an earlier analysis of the same f
 FAILED = -1  # The tool raised an exception, which `problems` has.
 MISSING = -2  # The tool has not run on the file as it is now.
 
-_FIRST_TOOLS = tuple(BUILT_IN)[:12]
-
 
 def write_versions(versions: Mapping[str, int]) -> str:
     """The `tool_versions` of a record."""
     return json.dumps(versions, sort_keys=True, separators=(",", ":"))
 
 
-def read_versions(tool_versions: str | None) -> dict[str, int]:
-    """The version of each tool in a record. A record that names none is taken to have the first release's tools."""
-    return dict.fromkeys(_FIRST_TOOLS, OUTDATED) if tool_versions is None else dict(json.loads(tool_versions))
+def read_versions(tool_versions: str) -> dict[str, int]:
+    """The version of each tool in a record."""
+    return dict(json.loads(tool_versions))

@@ -77,9 +77,9 @@ def reference() -> str:
         stored = packed.TABLES.get(table.name, table)
         added |= {column.name: column for column in stored.columns if column.name not in table.schema.names}
         if gone := [name for name in table.schema.names if name not in stored.schema.names]:
-            rest += f"; in format 2, [others](#format-2) stand for {', '.join(f'`{name}`' for name in gone)}"
+            rest += f"; [others](#packed-columns) stand for {', '.join(f'`{name}`' for name in gone)}"
         lines.append(f"| `{table.name}` | {'profile' if table.per_profile else 'batch'} | {keys} and {rest} |")
-    lines += ["", "### Format 2", "", "[The lake](lake.md#the-two-formats) says how the views' columns follow.", ""]
+    lines += ["", "### Packed columns", "", "[The lake](lake.md#packed-events) says how the views' columns follow.", ""]
     lines += _columns((column.name, str(column.type), description(column)) for column in added.values())
     for folder_name, tables in (("data", [*differing, *replays.TABLES]), ("log", [*log.TABLES, replays.REPLAYS])):
         for table in tables:

@@ -30,7 +30,7 @@ def with_missing_tools(profiles: pa.Table) -> pa.Table:
 
 
 @functools.cache
-def _compare(analysis_version: int, tool_versions: str | None) -> tuple[list[str], str | None]:
+def _compare(analysis_version: int, tool_versions: str) -> tuple[list[str], str | None]:
     """The tools that a record lacks, and the message about those and any older ones. One that failed has its own."""
     held = dict.fromkeys(BUILT_IN, MISSING) | read_versions(tool_versions)
     missing = [name for name, version in held.items() if version == MISSING]

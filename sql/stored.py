@@ -7,15 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.lake.layout import batch_file, own_file
 from podlake.schemas import TABLES, Table, events, log
 from podlake.schemas.table import OWN_PREFIX, TABLE_NAME, description
-from podlake.schemas.tools import OUTDATED, read_versions
 from podlake.sql import masking, unpacking
 from podlake.sql.definitions import View
-from podlake.sql.fallback import FALLBACKS, STAND_INS
 from podlake.sql.text import identifier, literal
 
 USERS_SCHEMA = "custom"
@@ -69,15 +66,13 @@ def stored_views(
             files[name][batch_file(name, batch_id)] = None
     run_ids = profiles["run_id"].unique().to_pylist()
     only_run = run_ids[0] if len(run_ids) == 1 else None
-    has_old_rows = any(OUTDATED in read_versions(each).values() for each in profiles["tool_versions"].unique().tolist())
 
     def view(name: str, table: Table, schema: str = "main") -> View:
         """The view of a table's live rows, under a name."""
-        fallbacks = FALLBACKS.get(table.name, {}) if has_old_rows else {}
         error = damage.get(table.name) if damage else None
         opened = () if error else tuple(files.get(table.name, ()))
         clocked = tuple(files.get(events.TPU_EVENTS.name, ())) if table == events.EVENT_STATS else ()
-        rows = _rows(table, list(map(locate, opened)), only_run, fallbacks, error)
+        rows = _rows(table, list(map(locate, opened)), only_run, error)
         if clocked:
             error = damage.get(events.TPU_EVENTS.name) if damage else None
             columns = [log.VERSION_ID, *unpacking.file_columns(events.TPU_EVENTS)]
@@ -88,16 +83,10 @@ def stored_views(
         stored = View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
         return replace(stored, per_profile=table.per_profile)
 
-    missing = pc.list_flatten(profiles["missing_tools"]).unique().to_pylist()
-    stood_in_for = {name for tool in missing for name in STAND_INS.get(tool, ())}
     own_views = {}
     for table in TABLES:
-        short = table.name.removeprefix(OWN_PREFIX)
-        private = f"_{short}"
-        own_views[private] = stored = view(private, table)
-        if short in stood_in_for:
-            select = f"{stored.select} UNION ALL BY NAME FROM _old{private}"
-            own_views[private] = replace(stored, select=select, sources=("_profiles", f"_old{private}"))
+        private = f"_{table.name.removeprefix(OWN_PREFIX)}"
+        own_views[private] = view(private, table)
         own_views[table.name] = View(table.name, table.doc, {}, f"SELECT * FROM {private}", sources=(private,))
     names = sorted(files.keys() - {table.name for table in TABLES})
     users = [name for name in names if TABLE_NAME.fullmatch(name) and not name.startswith(OWN_PREFIX)]
@@ -118,7 +107,7 @@ def file_rows(columns: Iterable[pa.Field], paths: list[str], error: str | None, 
     if not paths:
         nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in types.items())
         return f"(SELECT {nulls} WHERE false)"
-    # With the schema given, a column that an older file lacks reads as NULL, and no file opens early.
+    # With the schema given, a column that a file lacks reads as NULL, and no file opens early.
     # DuckDB binds one text with a cast sooner than a struct for each column.
     fields = ", ".join(f'{name}={{name: {name}, type: "{kind}", default_value: NULL}}' for name, kind in types.items())
     shape = f"schema = '{{{fields}}}'::{_SCHEMA}" if is_declared else "union_by_name = true"
@@ -130,16 +119,13 @@ def _keys(table: Table) -> list[pa.Field]:
     return [log.VERSION_ID] if table.per_profile else [log.VERSION_ID, log.BATCH_ID, log.RUN_ID]
 
 
-def _rows(table: Table, paths: list[str], only_run: str | None, fallbacks: Mapping[str, str], error: str | None) -> str:
+def _rows(table: Table, paths: list[str], only_run: str | None, error: str | None) -> str:
     """What stands in a FROM clause for a table's rows in some files. With an `error`, it raises that when run."""
     if not paths:
         return file_rows([*_keys(table), *table.columns], paths, error)
     rows = file_rows([*_keys(table), *unpacking.file_columns(table)], paths, error, is_declared=bool(table.columns))
     if only_run and not table.per_profile:  # Lets DuckDB skip the row groups of other runs.
         rows = f"(SELECT * FROM {rows} WHERE run_id = {literal(only_run)})"
-    if fallbacks:
-        filled = ", ".join(f"coalesce({column}, {value}) AS {column}" for column, value in fallbacks.items())
-        rows = f"(SELECT * REPLACE ({filled}) FROM {rows})"
     return unpacking.unpacked(table, rows)
 
 

@@ -1,4 +1,4 @@
-"""Restores what format 2 stores only once. The same SQL reads the files of format 1, which lack its columns."""
+"""Restores the columns and the stats that the event tables store only once."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import pyarrow as pa
 
 from podlake.schemas import Table, events, packed
 
-_DURATION = "coalesce(duration_ps, duration_ticks * tick_ps)"
+_DURATION = "duration_ticks * tick_ps"
 _IN_TICKS = {
-    "start_ps": "coalesce(start_ps, start_ticks * tick_ps)",
+    "start_ps": "start_ticks * tick_ps",
     "duration_ps": _DURATION,
-    "self_ps": f"coalesce(self_ps, {_DURATION} - nested_ps)",
+    "self_ps": f"{_DURATION} - nested_ps",
 }
 _DEVICE_CLOCK = {
     packed.OFFSET_STAT: "start_ps + offset_shift_ps",
@@ -19,16 +19,15 @@ _DEVICE_CLOCK = {
 _RESTORED = {
     **dict.fromkeys((events.HOST_EVENTS, events.GPU_EVENTS, events.OTHER_EVENTS), _IN_TICKS),
     events.TPU_EVENTS: {
-        "self_ps": "coalesce(self_ps, duration_ps - nested_ps)",
+        "self_ps": "duration_ps - nested_ps",
         packed.DURATION_STAT: f"if(is_clock_signed IS NULL, device_duration_ps, {_DEVICE_CLOCK[packed.DURATION_STAT]})",
     },
 }
 
 
-def file_columns(table: Table) -> list[pa.Field]:
-    """The columns that a table's files have in any format."""
-    stored = packed.TABLES[table.name].columns if table in _RESTORED else ()
-    return list({column.name: column for column in (*table.columns, *stored)}.values())
+def file_columns(table: Table) -> tuple[pa.Field, ...]:
+    """The columns that a table's files have."""
+    return packed.TABLES[table.name].columns if table in _RESTORED else table.columns
 
 
 def unpacked(table: Table, rows: str) -> str:

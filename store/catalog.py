@@ -48,6 +48,16 @@ def first_names(records: pa.Table) -> dict[str, tuple[str, str]]:
     return {run_id: (name, uri) for run_id, name, uri in zip(ids, names, uris, strict=True)}
 
 
+def with_first_names(profiles: pa.Table, records: pa.Table) -> pa.Table:
+    """The profiles, each with the `run_name` of its run's first record.
+
+    The record that gave a run its name may be among those that go.
+    """
+    names = first_names(records)
+    column = pa.array([names[run_id][0] for run_id in profiles["run_id"].to_pylist()], pa.string())
+    return profiles.set_column(profiles.column_names.index("run_name"), "run_name", column)
+
+
 def unique_names(runs: Mapping[str, tuple[str, str]]) -> dict[str, str]:
     """Put parent folders in front of equal names until they differ."""
     names = {run_id: name for run_id, (name, _) in runs.items()}
@@ -73,20 +83,14 @@ def run_names(records: pa.Table, removed: Mapping[str, str]) -> dict[str, str]:
     return {**removed, **unique_names(first_names(without_runs(records, removed)))}
 
 
-def _sequence(records: pa.Table, time: str) -> pa.ChunkedArray:
-    """Each record's place in its log. One that an older podlake wrote has only its time to go by."""
-    return pc.coalesce(records["sequence"], records[time].cast(pa.int64()), 0)
+def next_sequence(records: pa.Table) -> int:
+    """The `sequence` that puts a new record after all of these, whatever the writers' clocks say."""
+    return (pc.max(records["sequence"]).as_py() or 0) + 1
 
 
-def next_sequence(records: pa.Table, time: str) -> int:
-    """The `sequence` that puts a new record after all of these, whatever the clocks that gave their `time`."""
-    return (pc.max(_sequence(records, time)).as_py() or 0) + 1
-
-
-def _latest_first(records: pa.Table, time: str, *ties: str) -> pa.Table:
-    """The records, from the latest. Time and `ties` decide only among those whose writers did not see each other's."""
-    order = [(name, "descending") for name in ("place", time, *ties)]
-    return records.append_column("place", _sequence(records, time)).sort_by(order).drop_columns("place")
+def _latest_first(records: pa.Table, *ties: str) -> pa.Table:
+    """The records, from the latest. `ties` decide only among those whose writers did not see each other's."""
+    return records.sort_by([(name, "descending") for name in ("sequence", *ties)])
 
 
 def live_removals(records: pa.Table) -> pa.Table:
@@ -149,7 +153,7 @@ def live_labels(records: pa.Table) -> pa.Table:
     latest = filed.take(pc.index_in(filed["run_id"], filed["run_id"]))  # For each record, the first of its run.
     is_current = pc.and_(
         pc.equal(filed["fingerprint"], latest["fingerprint"]),
-        pc.equal(_sequence(filed, "labelled_at"), _sequence(latest, "labelled_at")),
+        pc.equal(filed["sequence"], latest["sequence"]),
     )
     return pa.concat_tables(_first_per_label(part) for part in (records.filter(is_given), filed.filter(is_current)))
 

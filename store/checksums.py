@@ -15,7 +15,7 @@ from podlake.lake.errors import ContentError
 
 ReadRange = Callable[[int, int], bytes]
 
-_KEY = "podlake.checksum"
+KEY = "podlake.checksum"
 _MARK = b"podlake-crc32:"
 _BLANK = b"0" * 8
 _VALUE = re.compile(rb"(?s:.*)%b([0-9a-f]{8})" % _MARK)
@@ -23,7 +23,11 @@ _MAGIC = b"PAR1"
 _PIECE_BYTES = 16 * 2**20
 
 # The Parquet metadata that keeps a place for the checksum.
-PLACEHOLDER = {_KEY: (_MARK + _BLANK).decode()}
+PLACEHOLDER = {KEY: (_MARK + _BLANK).decode()}
+
+
+class NoChecksumError(ContentError):
+    """A file holds no checksum."""
 
 
 class ChecksumWriter(io.RawIOBase):
@@ -65,23 +69,22 @@ def footer_start(size: int, read: ReadRange) -> int:
     return start
 
 
-def check(name: str, size: int, read: ReadRange) -> bool:
-    """Check a file against its checksum, and say whether it has one. Raises `ContentError` if they differ."""
+def check(name: str, size: int, read: ReadRange) -> None:
+    """Check a file against its checksum. Raises `ContentError` if they differ, or it has none."""
     start = footer_start(size, read)
     footer = read(start, size)
     if not (found := _VALUE.match(footer)):
         # Either of the two names shows that there was a checksum, so that no one fault can hide it.
-        if _KEY.encode() in footer or _MARK in footer:
+        if KEY.encode() in footer or _MARK in footer:
             raise ContentError("its checksum cannot be read")
-        return False
+        raise NoChecksumError("it has no checksum")
     total = zlib.crc32(name.encode())
     for at in range(0, start, _PIECE_BYTES):
         total = zlib.crc32(read(at, min(at + _PIECE_BYTES, start)), total)
     if zlib.crc32(footer[: found.start(1)] + _BLANK + footer[found.end(1) :], total) != int(found[1], 16):
         raise ContentError("its bytes do not match its checksum")
-    return True
 
 
-def check_whole(name: str, content: bytes) -> bool:
+def check_whole(name: str, content: bytes) -> None:
     """`check` for a file that is in memory."""
-    return check(name, len(content), lambda start, stop: content[start:stop])
+    check(name, len(content), lambda start, stop: content[start:stop])

@@ -8,7 +8,7 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -28,7 +28,7 @@ _COMMIT = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{16}(\.merged)?\.parquet")
 _MERGED = ".merged.parquet"
 _REPLACES = "podlake.replaces"
 _LOOKS = 5
-# Every commit has the first columns of its table. It may lack later ones, which an older podlake did not know.
+# Every commit has the first columns of its table. A column that is added later reads as NULL where it is missing.
 _REQUIRED_COLUMNS = 3
 
 
@@ -153,13 +153,17 @@ class Log:
 
     def _read(self, file: File) -> _Commit:
         """One commit. Raises `ContentError` if it is damaged, or holds something else."""
-        records, notes = read_parquet(self._in_lake(_name(file)), storage_for(file.uri).read(file.uri))
+        records, notes = self._decode(self._in_lake(_name(file)), storage_for(file.uri).read(file.uri))
         try:
             records.select(self.table.schema.names[:_REQUIRED_COLUMNS])
             self._joined([records]).validate(full=True)
             return _Commit(records, frozenset(json.loads(notes.get(_REPLACES.encode(), b"[]"))))
         except (pa.ArrowException, KeyError, TypeError, ValueError) as error:
             raise ContentError(f"its rows are no records of {self.table.name}") from error
+
+    def _decode(self, name: str, content: bytes) -> tuple[pa.Table, Mapping[bytes, bytes]]:
+        """The rows and the notes of a commit, given its name within the lake."""
+        return read_parquet(name, content)
 
     def _write(self, suffix: str, records: pa.Table, notes: dict[str, str]) -> None:
         """Write a commit under a new name that starts with the time. `notes` go into its Parquet metadata."""

@@ -96,21 +96,11 @@ def _merge_profiles(
     aged = set() if keep_events is None else _recorded_before(before, log.now() - keep_events)
     if not moved and not aged and len(old.commits) < 2 and len(before) == len(old.records):
         return before, before, 0, 0
-    after = _revised(_with_first_names(before, old.records), moved, aged)
+    after = _revised(catalog.with_first_names(before, old.records), moved, aged)
     lake.log(log.PROFILES).merge(old, after)
     if restored := expired and expired - catalog.removed_runs(lake).keys():  # By an undo that came meanwhile.
         lake.commit(log.PROFILES, old.records.filter(pc.is_in(old.records["run_id"], pa.array(restored))))
     return before, after, len(aged), len(old.commits)
-
-
-def _with_first_names(profiles: pa.Table, records: pa.Table) -> pa.Table:
-    """The profiles, each with the `run_name` of its run's first record.
-
-    The record that gave a run its name may be among those that go.
-    """
-    names = catalog.first_names(records)
-    column = pa.array([names[run_id][0] for run_id in profiles["run_id"].to_pylist()], pa.string())
-    return profiles.set_column(profiles.column_names.index("run_name"), "run_name", column)
 
 
 def _recorded_before(profiles: pa.Table, cutoff: datetime) -> set[int]:

@@ -13,16 +13,13 @@ COLUMNS = {
     "original_uri": "That profile's file.",
 }
 
-# The first release stored no hash. A move keeps a file's fingerprint, which with the rest is as telling.
-_SIGNATURE = ("fingerprint", "host", "events", "span_ps")
-
 
 def marked(profiles: pa.Table) -> pa.Table:
     """Live profiles that have their `capture`, with the `COLUMNS` above added.
 
     Of the captures with some content, the one with the most readable profiles counts, and then the first ingested.
     """
-    keys = _content_keys(profiles)
+    keys = profiles["content_hash"]
     originals: list[dict[str, Any] | None] = [None] * len(profiles)
     if pc.count_distinct(keys).as_py() < pc.count(keys).as_py():
         rows = profiles.select(["run_id", "run", "capture", "ingested_at", "profile_id", "uri"]).to_pylist()
@@ -44,15 +41,6 @@ def marked(profiles: pa.Table) -> pa.Table:
 
 def of_related_runs(records: pa.Table, run_id: str) -> pa.Table:
     """The records of a run, and of every run that shares some content with it."""
-    keys, is_own = _content_keys(records), pc.equal(records["run_id"], run_id)
+    keys, is_own = records["content_hash"], pc.equal(records["run_id"], run_id)
     is_shared = pc.is_in(keys, pc.unique(keys.filter(is_own).drop_null()))
     return records.filter(pc.is_in(records["run_id"], pc.unique(records["run_id"].filter(pc.or_(is_own, is_shared)))))
-
-
-def _content_keys(records: pa.Table) -> pa.ChunkedArray:
-    """What is equal for records of equal content; NULL for a rejected file."""
-    hashes = records["content_hash"]
-    signatures = pc.binary_join_element_wise(*(records[name].cast(pa.string()) for name in _SIGNATURE), "/")
-    has_hash = pc.is_valid(hashes)
-    twins = pc.index_in(signatures, signatures.filter(has_hash).combine_chunks(), skip_nulls=True)
-    return pc.coalesce(hashes, hashes.filter(has_hash).take(twins), signatures)

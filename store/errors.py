@@ -32,6 +32,11 @@ def damaged(uri: str, cause: object, runs: Sequence[str] = ()) -> PodlakeError:
     return PodlakeError(f"{uri}: damaged ({cause}){needed}; restore it from a copy, or run `podlake verify --repair`")
 
 
+def no_lake(uri: str) -> NotFoundError:
+    """The error for a location that holds no lake."""
+    return NotFoundError(f"no lake at {uri}; check --lake, or make one with `podlake ingest SOURCE`")
+
+
 def some_of(names: Sequence[str]) -> str:
     """The first few names, and how many more there are."""
     more = len(names) - _NAMES_LISTED

@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import os
 import secrets
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from podlake.lake.commits import Log
-from podlake.lake.errors import ContentError, NotFoundError, PodlakeError, damaged
+from podlake.lake.errors import ContentError, PodlakeError, damaged, no_lake
 from podlake.lake.parquet import read_parquet, row_groups, write_parquet
 from podlake.lake.storage import BILLING_PROJECT, Storage, absolute, storage_for
 from podlake.schemas import Table
 from podlake.schemas.log import BATCH_ID
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 MARKER = "podlake.json"
 
@@ -83,11 +84,11 @@ class Lake:
         return f"{self.uri}/{name}"
 
     def exists(self) -> bool:
-        """Whether there is a lake here. Raises if there is one that this podlake cannot read."""
+        """Whether there is a lake here. Raises if its format is newer than this podlake's."""
         return self.format() is not None
 
     def format(self) -> int | None:
-        """The lake's format; None if there is no lake. Raises if this podlake cannot read it."""
+        """The lake's format; None if there is no lake. Raises if it is newer than this podlake's."""
         marker = self.path(MARKER)
         if self.storage.stat(marker) is None:
             return None
@@ -102,17 +103,25 @@ class Lake:
             )
         return version
 
+    def is_old(self) -> bool:
+        """Whether there is a lake here that must be migrated before it is read."""
+        return (found := self.format()) is not None and found < FORMAT_VERSION
+
     def require(self) -> Lake:
-        """This lake, or `NotFoundError` if it does not exist."""
-        if not self.exists():
-            raise NotFoundError(f"no lake at {self.uri}; check --lake, or make one with `podlake ingest SOURCE`")
+        """This lake. Raises `NotFoundError` if it does not exist, and `PodlakeError` if it must be migrated."""
+        if (found := self.format()) is None:
+            raise no_lake(self.uri)
+        if found < FORMAT_VERSION:
+            raise PodlakeError(
+                f"{self.uri} has format {found} and this podlake reads {FORMAT_VERSION}; "
+                f"run `podlake migrate --lake {shlex.quote(self.uri)}`"
+            )
         return self
 
     def create(self) -> Lake:
         """Make the lake unless it exists."""
         if not self.exists():
-            with self.storage.create(self.path(MARKER)) as file:
-                file.write(json.dumps({"format": FORMAT_VERSION}).encode() + b"\n")
+            write_marker(self, FORMAT_VERSION, replace=False)
         return self
 
     def write(self, name: str, chunks: Iterable[pa.Table]) -> bool:
@@ -130,7 +139,7 @@ class Lake:
         self.write(batch_file(table, batch_id), row_groups(ordered, _GROUP_ROWS))
 
     def read(self, name: str) -> pa.Table:
-        """The rows of a Parquet file, given its name within the lake. They are checked if it has a checksum."""
+        """The rows of a Parquet file, given its name within the lake. They are checked against its checksum."""
         try:
             return read_parquet(name, self.storage.read(self.path(name)))[0]
         except ContentError as cause:
@@ -148,6 +157,12 @@ class Lake:
     def records(self, log: Table) -> pa.Table:
         """Every committed record of one kind, live or not."""
         return self.log(log).read().records.select(log.schema.names)
+
+
+def write_marker(lake: Lake, version: int, *, replace: bool = True) -> None:
+    """Write the file that states a lake's format."""
+    with lake.storage.create(lake.path(MARKER), replace=replace) as file:
+        file.write(json.dumps({"format": version}).encode() + b"\n")
 
 
 def _on_a_worker(uri: str, billing_project: str | None) -> Lake:

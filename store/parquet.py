@@ -75,6 +75,11 @@ def _hardly_repeats(column: pa.ChunkedArray) -> bool:
 def read_parquet(name: str, content: bytes) -> tuple[pa.Table, Mapping[bytes, bytes]]:
     """The rows and the notes of the file with this name within the lake. Raises `ContentError` if it is damaged."""
     checksums.check_whole(name, content)
+    return decode_parquet(content)
+
+
+def decode_parquet(content: bytes) -> tuple[pa.Table, Mapping[bytes, bytes]]:
+    """The rows and the notes of a file, without a look at its checksum."""
     with decoding():
         file = pq.ParquetFile(pa.BufferReader(content))
         return file.read(use_threads=False).replace_schema_metadata(), file.metadata.metadata or {}

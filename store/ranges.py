@@ -6,6 +6,18 @@ import io
 import threading
 from collections.abc import Callable
 
+from podlake.lake.storage import Storage
+
+WHOLE_BYTES = 16 * 2**20
+
+
+def whole_or_in_ranges(storage: Storage, uri: str, size: int) -> tuple[int, Callable[[int, int], bytes]]:
+    """The size of a file, and a function that gives a range of it. One of up to `WHOLE_BYTES` is fetched at once."""
+    if size > WHOLE_BYTES:
+        return size, lambda start, stop: storage.read_range(uri, start, stop)
+    content = storage.read(uri)
+    return len(content), lambda start, stop: content[start:stop]
+
 
 class RangeFile(io.RawIOBase):
     """A read-only file of `size` bytes, whose every read is one call of `fetch(start, stop)`.

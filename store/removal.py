@@ -64,6 +64,6 @@ def _decide(lake: Lake, run: str, *, is_removed: bool) -> str:
         names = catalog.unique_names(catalog.first_names(catalog.without_runs(lake.records(log.PROFILES), names)))
     run_id = catalog.find_run(run, names, "run" if is_removed else "removed run")
     record = {"run_id": run_id, "run": names[run_id], "removed": is_removed, "decided_at": log.now()}
-    record["sequence"] = catalog.next_sequence(earlier, "decided_at")
+    record["sequence"] = catalog.next_sequence(earlier)
     lake.commit(log.REMOVALS, log.REMOVALS.from_rows([record]))
     return run_id

@@ -9,19 +9,16 @@ import pyarrow as pa
 from podlake.lake import logs
 from podlake.lake.commits import Inspection
 from podlake.lake.damage import absent
-from podlake.lake.layout import MARKER, Lake, table_of
+from podlake.lake.layout import Lake, table_of
 
 ASIDE = "damaged"  # The folder for what is taken out of a log.
 
 
-def set_aside(lake: Lake, found: Mapping[logs.LogKind, Inspection], data: set[str], *, has_bad_marker: bool) -> None:
+def set_aside(lake: Lake, found: Mapping[logs.LogKind, Inspection], data: set[str]) -> None:
     """Revise the records that name some `data` files, and move the logs' damaged and stray files to `ASIDE`.
 
     A data file stays where it is, until a compaction finds it unused.
     """
-    if has_bad_marker:
-        lake.storage.delete(lake.path(MARKER))
-        lake.create()
     for kind, each in found.items():
         lake.commit(kind.table, _revisions(kind, kind.live(each.snapshot.records), data))
         for file in (*each.damaged, *each.strays):

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-import pyarrow.parquet as pq
-
 from podlake.lake import catalog, checksums, logs
 from podlake.lake.commits import Inspection
 from podlake.lake.damage import MISSING
-from podlake.lake.errors import ContentError, NotFoundError, PodlakeError
-from podlake.lake.layout import MARKER, Lake, run_of
-from podlake.lake.parquet import decoding
-from podlake.lake.ranges import RangeFile
+from podlake.lake.errors import ContentError, NotFoundError, PodlakeError, no_lake
+from podlake.lake.layout import MARKER, Lake, run_of, write_marker
+from podlake.lake.migration.old_lake import OldLake, check_old_file, readable
+from podlake.lake.migration.procedure import format_by_content
+from podlake.lake.ranges import WHOLE_BYTES, whole_or_in_ranges
 from podlake.lake.repair import set_aside
-from podlake.lake.storage import File, in_parallel, is_remote, storage_for
+from podlake.lake.storage import File, in_parallel, is_remote
 from podlake.schemas import log
 
 _PARQUET = re.compile(r"[0-9a-f]{16}\.parquet")
-_WHOLE_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -42,13 +39,15 @@ class Verification:
 
     files: int
     bytes_read: int
-    without_checksum: int  # Data files that an older podlake wrote. They are only decoded.
+    without_checksum: int  # In a lake that has yet to be migrated, the data files that could only be decoded.
     damage: list[Damage]
     sources: list[str]  # The folders of the runs that are touched, as far as they are known.
 
 
 def verify(lake: str | os.PathLike[str] | None = None, *, repair: bool = False) -> Verification:
     """Read every commit and data file that a lake needs, and say which are damaged. Other jobs can go on meanwhile.
+
+    It also takes a lake of an earlier format, whose damage would stop its migration.
 
     Args:
         lake: A folder or `gs://` prefix; by default `$PODLAKE_LAKE`, then `./lake`.
@@ -59,10 +58,11 @@ def verify(lake: str | os.PathLike[str] | None = None, *, repair: bool = False) 
     """
     target = Lake.at(lake)
     bad_marker = _marker_damage(target)
+    target = OldLake(target.uri) if bad_marker else readable(target)  # Without a marker, it may have any format.
     found = _inspect(target)
     named = list(_live_files(found))
     files = target.storage.stat_all(list(map(target.path, named)))
-    results = in_parallel(lambda name: _check(name, files.get(target.path(name))), named)
+    results = in_parallel(lambda name: _check(target, name, files.get(target.path(name))), named)
     touched = {}
     if faults := {name: result for name, result in zip(named, results, strict=True) if isinstance(result, str)}:
         found = _inspect(target)  # What was replaced and deleted during the check is no loss.
@@ -74,7 +74,9 @@ def verify(lake: str | os.PathLike[str] | None = None, *, repair: bool = False) 
     damage = [*bad_marker, *_log_damage(target, found, _named(orphaned, names))]
     damage += [Damage(name, faults[name], _named(run_ids, names)) for name, run_ids in sorted(touched.items())]
     if repair:
-        set_aside(target, found, set(touched), has_bad_marker=bool(bad_marker))
+        set_aside(target, found, set(touched))
+        if bad_marker:
+            write_marker(target, format_by_content(OldLake(target.uri)))
 
     commits = [file for each in found.values() for file in each.snapshot.commits]
     run_ids = orphaned.union(*touched.values())
@@ -94,11 +96,10 @@ def _named(run_ids: Iterable[str], names: Mapping[str, str]) -> list[str]:
 def _marker_damage(lake: Lake) -> list[Damage]:
     """The damage to the file that states the lake's format, if any. Raises if there is no lake, or a newer one."""
     try:
-        lake.require()
-    except NotFoundError:
-        if not lake.log(log.PROFILES).files():
-            raise
-        return [Damage(MARKER, MISSING, [])]
+        if not lake.exists():
+            if not lake.log(log.PROFILES).files():
+                raise no_lake(lake.uri)
+            return [Damage(MARKER, MISSING, [])]
     except PodlakeError as error:
         if not isinstance(error.__cause__, ContentError):
             raise
@@ -119,39 +120,28 @@ def _live_files(found: Mapping[logs.LogKind, Inspection]) -> dict[str, list[str]
     return files
 
 
-def _check(name: str, file: File | None) -> bool | str:
+def _check(lake: Lake, name: str, file: File | None) -> bool | str:
     """The cause of a data file's damage; or if it is sound, whether it has a checksum."""
     if file is None:
         return MISSING
     try:
-        if is_remote(file.uri) and file.size > _WHOLE_BYTES:
+        if is_remote(file.uri) and file.size > WHOLE_BYTES:
             with suppress(ContentError):  # Storage vouches for no part of an object, so it may have changed on the way.
-                return _check_content(name, file)
-        return _check_content(name, file)
+                return _check_content(lake, name, file)
+        return _check_content(lake, name, file)
     except NotFoundError:
         return MISSING
     except ContentError as cause:
         return str(cause)
 
 
-def _check_content(name: str, file: File) -> bool:
-    """Check a file by its checksum, or else by decoding it, and say whether it has one."""
-    storage = storage_for(file.uri)
-    if file.size > _WHOLE_BYTES:
-        size, read = file.size, functools.partial(storage.read_range, file.uri)
-    else:
-        content = storage.read(file.uri)
-        size, read = len(content), functools.partial(_part, content)
-    if checksums.check(name, size, read):
-        return True
-    with decoding():
-        for rows in pq.ParquetFile(RangeFile(size, read)).iter_batches(use_threads=False):
-            rows.validate(full=True)
-    return False
-
-
-def _part(content: bytes, start: int, stop: int) -> bytes:
-    return content[start:stop]
+def _check_content(lake: Lake, name: str, file: File) -> bool:
+    """Check a file, and say whether it has a checksum. Only in a lake that has yet to be migrated may it lack one."""
+    size, read = whole_or_in_ranges(lake.storage, file.uri, file.size)
+    if isinstance(lake, OldLake):
+        return check_old_file(name, size, read)
+    checksums.check(name, size, read)
+    return True
 
 
 def _runs_with_unnamed_files(lake: Lake, found: Mapping[logs.LogKind, Inspection]) -> set[str]:

@@ -11,7 +11,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT, ask, make_pod
+from conftest import ask, make_pod
 from fleet import FLEET, clean_holdings, holdings, meanwhile, unused_files
 from proxy import flipped
 from traces import steady, write
@@ -121,16 +121,10 @@ def test_a_cut_commit_a_stray_file_and_a_folder_of_someone_elses(sound, lake, po
     assert holdings(lake) == clean_holdings(FLEET)
 
 
-def test_the_first_releases_lake_is_sound_and_takes_new_ingests(tmp_path):
-    lake = shutil.copytree(ROOT / "tests/lakes/format-1", tmp_path / "lake")
-    query = "SELECT run, steps, step_ms FROM overview ORDER BY 1"
-    before, found = ask(lake, query), verify(lake)
-    assert (found.damage, found.without_checksum > 30) == ([], True)
-    ingest(write(tmp_path / "vision", {"a.xplane.pb": steady(300)}), lake)
-    compact(lake, grace=NOW)
-    assert (ask(lake, query), verify(lake).damage) == ([*before, ("vision", 2, 0.3)], [])
-    HARM["cut"](next(lake.glob("data/tpu_events/*/*")))
-    assert [each.runs for each in verify(lake).damage] == [["tpu"]]
+def test_a_file_without_a_checksum_is_damaged(lake):
+    file = of_blue(lake, "data/gpu_events/*/*")
+    pq.write_table(pq.read_table(file).replace_schema_metadata(), file)
+    assert [(each.cause, each.runs) for each in verify(lake).damage] == [("it has no checksum", ["blue"])]
 
 
 def test_a_lease_of_another_container_with_the_same_host_name_holds(lake, tmp_path, monkeypatch):
@@ -183,15 +177,6 @@ def test_a_moved_folder_counts_once_in_the_fleet_and_still_answers(tmp_path):
     assert ask(lake, flagged) == ask(lake, flagged, "new") == [("new", 3)]
     remove("old", lake)
     assert (ask(lake, flagged), ask(lake, sums)) == ([], once)
-
-
-def test_a_moved_folder_that_the_first_release_read_is_known_by_its_fingerprint(tmp_path):
-    lake = tmp_path / "lake"
-    ingest(write(tmp_path / "old", {"a.xplane.pb": steady()}), lake)
-    commit = next(lake.glob("log/profiles/*"))
-    pq.write_table(pq.read_table(commit).drop_columns("content_hash").replace_schema_metadata(), commit)
-    ingest((tmp_path / "old").rename(tmp_path / "new"), lake)
-    assert ask(lake, "SELECT run FROM problems WHERE code = 'duplicate'") == [("new",)]
 
 
 @pytest.mark.parametrize("in_a_child", [False, pytest.param(True, marks=pytest.mark.slow)])

@@ -3,16 +3,13 @@
 import ast
 import importlib
 import re
-import shutil
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT, ask
+from conftest import ROOT
 from traces import Trace
 
-from podlake.sql.fallback import FALLBACKS
 from podlake.transforms.vocabulary.names import Names
 
 
@@ -60,16 +57,3 @@ def test_a_collective_kernel_is_communication_and_nothing_else(analyse, library)
     trace.launch(2, library, 40, 100)
     found = analyse(trace)("SELECT kind, lost_fraction FROM bottlenecks ORDER BY rank")
     assert found == [("communication", 0.6), ("precision", 0.2)]
-
-
-def test_the_fallback_gives_old_files_the_classes_that_are_now_stored(sample_lake, tmp_path):
-    old = shutil.copytree(sample_lake, tmp_path / "old")
-    stripped = {f"data/{table}": list(columns) for table, columns in FALLBACKS.items()}
-    for folder, columns in (stripped | {"log/profiles": ["tool_versions"]}).items():
-        for file in (old / folder).iterdir():
-            pq.write_table(pq.read_table(file).drop_columns(columns).replace_schema_metadata(), file)
-    for table in FALLBACKS:
-        # An instruction does not show that a collective's kernel ran it.
-        kept = "WHERE op_name <> 'send'" * (table in ("op_times", "hlo_times"))
-        query = f"SELECT COLUMNS(lambda c: c <> 'precision') FROM {table} {kept} ORDER BY ALL"  # A guess for old files.
-        assert ask(old, query) == ask(sample_lake, query), table

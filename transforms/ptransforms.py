@@ -30,6 +30,7 @@ from podlake.transforms.numeric.threads import usable_cores
 from podlake.transforms.tools import TOOLS, Tool, check_tools
 from podlake.transforms.tools.tool import run_tool
 from podlake.transforms.write.batches import commit, lighten, write_batch
+from podlake.transforms.write.migration import migrate_if_old
 from podlake.transforms.write.profiles import Analysis, Record, Written
 from podlake.transforms.write.table_names import check_table_names
 
@@ -213,6 +214,7 @@ def _notified(message: Any, sources: list[str]) -> Iterator[str]:
 
 def _list(notified: list[str] | None, sources: list[str], lake: Lake | None, labels: dict[str, str]) -> list[Dump]:
     """List the sources, or only around the `notified` files; label the runs; and give the dumps that are new."""
+    migrate_if_old(lake)
     ingested = IngestedProfiles(lake)
     listing = list_sources(sources, lake) if notified is None else list_around(notified, sources, lake)
     changes = ingested.changes(listing.dumps)
@@ -240,6 +242,7 @@ def _weight(written: Written) -> int:
 
 
 def _commit(records: Iterable[Record], lake: Lake, is_stream: bool = False) -> pa.Table:
+    migrate_if_old(lake)
     return commit(records, lake.create(), is_stream)
 
 

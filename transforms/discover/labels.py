@@ -29,7 +29,7 @@ def label_runs(lake: Lake, listing: Listing, given: Mapping[str, str]) -> list[s
     if not given and not listing.label_files:
         return []
     records = lake.records(log.LABELS)
-    when = {"labelled_at": log.now(), "sequence": catalog.next_sequence(records, "labelled_at")}
+    when = {"labelled_at": log.now(), "sequence": catalog.next_sequence(records)}
     held = catalog.live_labels(records).to_pylist()
     held_given = {(row["run_id"], row["key"], row["value"]) for row in held if row["fingerprint"] is None}
     held_files = {(row["run_id"], row["fingerprint"]) for row in held}

@@ -5,11 +5,10 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from podlake.lake import Lake, StorageError
-from podlake.lake.layout import FORMAT_VERSION
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
 from podlake.schemas.tools import ANALYSIS_VERSION, FAILED, write_versions
@@ -117,7 +116,7 @@ class Analysis:
         Of a large profile, one thread starts on its tables while another starts on the tools.
         """
 
-        chunked = tables(profile, is_packed=_format_of(self.lake, self.ingest_id) > 1)
+        chunked = tables(profile, is_packed=True)
 
         def store_tables() -> list[Problem]:
             return [problem for table, chunks in chunked.items() for problem in writer.attempt(table, chunks)]
@@ -136,12 +135,6 @@ class Analysis:
 def _turn(tool: Tool) -> int:
     """When a tool starts: those of `_FIRST_TOOLS` in that order, and then the rest."""
     return _FIRST_TOOLS.index(tool.name) if tool.name in _FIRST_TOOLS else len(_FIRST_TOOLS)
-
-
-@lru_cache(16)
-def _format_of(lake: Lake, ingest_id: str) -> int:
-    """The format to write in, looked up once for each job. A lake keeps its own, so that its readers can go on."""
-    return lake.format() or FORMAT_VERSION
 
 
 def _record(reading: Reading, problems: list[Problem]) -> Record:

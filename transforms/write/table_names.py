@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import pyarrow.compute as pc
 
 from podlake.lake import Lake
+from podlake.lake.migration.old_lake import readable
 from podlake.schemas import TABLES, Table, log
 from podlake.schemas.table import OWN_PREFIX
 from podlake.schemas.view_names import VIEW_NAMES
@@ -34,5 +35,5 @@ def _holds(lake: Lake, name: str) -> bool:
     """Whether any record of a lake names a table."""
     if not lake.exists():
         return False
-    records = lake.records(log.PROFILES)
+    records = readable(lake).records(log.PROFILES)
     return any(name in pc.unique(pc.list_flatten(records[each])).to_pylist() for each in ("own_tables", "batch_tables"))

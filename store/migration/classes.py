@@ -1,7 +1,6 @@
-"""The classes of ops and events in files that the first release wrote, which stored only their names.
+"""SQL that works out the classes of ops and events from their names, for rows that stored only the names.
 
-With `views/fallback/`, this is the one place where SQL matches on names. It is frozen: new names go into
-`transforms/vocabulary/`, and reach old files through `podlake ingest --recompute`.
+It is frozen: new names go into `transforms/vocabulary/`, and reach old rows through `podlake ingest --recompute`.
 """
 
 _FRAME = r"nullif(regexp_extract({}, '^\$?(\S+:\d+) ', 1), '')"
@@ -49,7 +48,7 @@ _ITERATORS = {
 }
 
 # By table and column, what to take where the stored value is NULL.
-FALLBACKS = {
+COLUMNS = {
     "kernel_times": {
         "op_class": _first_fit("kernel_name", {"collective": _COLLECTIVE, **_COPIES}, "compute"),
         "precision": "'wide'",
@@ -78,6 +77,3 @@ FALLBACKS = {
     },
     "tf_data_iterators": {"iterator_class": _first_fit("iterator", _ITERATORS, "other")},
 }
-
-# By tool, the tables for which a view `_old_NAME` stands in where a profile lacks that tool.
-STAND_INS = {"wall_times": ("step_periods", "phase_times", "blame_times")}

@@ -1,11 +1,11 @@
--- Stands in for `phase_times`, from the parts of the steps. Where most ops are eager, so is the host's overhead.
+-- The rows of `podlake_phase_times`, from the parts of the steps. Where most ops are eager, so is the host's overhead.
 WITH eager AS (
-    SELECT profile_id, arg_min(share, placement) >= (SELECT eager_ops FROM thresholds) AS is_eager
+    SELECT version_id, arg_min(share, placement) >= 0.5 AS is_eager
     FROM (
-        SELECT profile_id, placement, sum(eager_ps) / nullif(sum(self_ps), 0) AS share
-        FROM _op_times WHERE op_type <> 'IDLE' GROUP BY ALL
+        SELECT version_id, placement, sum(eager_ps) / nullif(sum(self_ps), 0) AS share
+        FROM op_times WHERE op_type <> 'IDLE' GROUP BY ALL
     )
-    GROUP BY profile_id
+    GROUP BY version_id
 ),
 parts AS (
     SELECT
@@ -27,11 +27,11 @@ parts AS (
             (if(is_eager, 'eager', 'other'), 'host', true, gap_idle_ps),
             ('compute', side, true, gap_ps - gap_input_ps - gap_compile_ps - gap_idle_ps)
         ]) AS part
-    FROM _old_steps
-    LEFT JOIN eager USING (profile_id)
+    FROM steps
+    LEFT JOIN eager USING (version_id)
 )
 SELECT
-    run_id, run, capture, host, profile_id, step_index,
+    run_id, version_id, step_index,
     part[1] AS phase, part[2] AS placement, part[3] AS is_between_steps, sum(part[4])::BIGINT AS phase_ps
 FROM parts
 GROUP BY ALL

@@ -1,6 +1,0 @@
--- Stands in for `step_periods`. A first step has no gap before it, so it is not whole if the others have one.
-SELECT
-    run_id, run, capture, host, profile_id, step_index, start_ps, period_ps::BIGINT AS period_ps,
-    NOT is_first OR coalesce(median(gap_ps) FILTER (NOT is_first) OVER (PARTITION BY profile_id), 0) <= 0.02 * period_ps
-        AS is_whole
-FROM _old_steps
