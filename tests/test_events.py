@@ -118,8 +118,8 @@ def test_gpu_events_have_typed_columns(analyse):
     ) == [
         ("gemm", "kernel", False, "jit(f)/dot_general", 2**63 + 1, None),
         ("MemcpyH2D", "copy_in", False, "MemcpyH2D", None, 4096),
-        ("dense/MatMul:MatMul", None, True, None, None, None),
     ]
+    assert query("SELECT name FROM events WHERE derived") == [("dense/MatMul:MatMul",)]
     shape = "registers, static_shared_bytes, dynamic_shared_bytes, grid, block, occupancy_percent"
     assert query(f"SELECT {shape} FROM gpu_events WHERE name = 'gemm'") == [(32, 64, 128, "2,1,1", "256,1,1", 37.5)]
     assert query(LINKS) == [("cuLaunchKernel", "MemcpyH2D", "gpu_launch"), ("cuLaunchKernel", "gemm", "gpu_launch")]
@@ -135,7 +135,25 @@ def test_tpu_events_have_typed_columns(analyse):
     assert query(
         "SELECT hlo_op, hlo_category, op_type, flops, bytes_accessed, source_line FROM tpu_events WHERE flops"
     ) == [("fusion.1", "loop fusion", "mul", 6, 9, "a.py:3")]
-    assert query("SELECT device, program_id FROM links JOIN tpu_events ON event_id = to_id") == [("TPU:1", 2**63 + 1)]
+    launched = "SELECT device, name FROM links JOIN events ON event_id = to_id"
+    assert query(launched) == [("TPU:1", f"jit_f({2**63 + 1})")]
+
+
+def test_a_sum_over_a_devices_events_counts_its_work_once(analyse):
+    trace = Trace()
+    trace.launch(0, "gemm", 10, 20)
+    trace.gpu().line("TensorFlow Ops", id=-559038734)
+    trace.gpu().event("TensorFlow Ops", "dense/MatMul:MatMul", 10, 20)
+    for line, name in (("Steps", "0"), ("XLA Modules", "jit_f(1)"), ("Async XLA Ops", "copy-start")):
+        trace.tpu().event(line, name, 0, 10)
+    trace.tpu().op("fusion.1", 0, 10, "loop fusion")
+    query = analyse(trace)
+    for view in ("gpu_events", "tpu_events"):
+        assert query(f"SELECT sum(duration_ps) / 1e6 FROM {view}") == [(10,)]
+    assert query("SELECT side, count(*) FROM events WHERE side <> 'host' GROUP BY 1 ORDER BY 1") == [
+        ("gpu", 2),
+        ("tpu", 4),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ The SQL files say what is drawn. `reading` turns their rows into `slices`, which
 
 from importlib import resources
 
-EVENT_VIEWS = ("host_events", "gpu_events", "tpu_events", "other_events", "event_kinds", "lines", "planes", "steps")
+# The private views of the devices also hold their steps, programs and derived lines, which are drawn too.
+EVENT_VIEWS = ("host_events", "_gpu_events", "_tpu_events", "other_events", "event_kinds", "lines", "planes", "steps")
 EVER = 2**63 - 1  # Beyond any time or step.
 
 

@@ -8,8 +8,8 @@ SELECT
     source_line, greatest(duration_ps, 0) >= least_ps AS is_kept
 FROM (
     SELECT *, true AS is_host FROM host_events
-    UNION ALL BY NAME SELECT *, false AS is_host FROM gpu_events
-    UNION ALL BY NAME SELECT *, false AS is_host FROM tpu_events
+    UNION ALL BY NAME SELECT *, false AS is_host FROM _gpu_events
+    UNION ALL BY NAME SELECT *, false AS is_host FROM _tpu_events
     UNION ALL BY NAME SELECT *, false AS is_host FROM other_events
 ) AS e
 JOIN trace_windows AS w USING (profile_id)

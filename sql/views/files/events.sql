@@ -1,6 +1,7 @@
 -- One row per recorded event, on any plane. Derived lines are included, and flagged.
 --
--- side: `host`, `gpu`, `tpu` or `other`. The view of that name, such as `gpu_events`, has more columns.
+-- side: `host`, `gpu`, `tpu` or `other`. The view of that name, such as `gpu_events`, has more columns, and for a
+--   device only its kernels or ops.
 -- @show SELECT run, name, device, start_ps, duration_ps, self_ps, step, host, line FROM events
 SELECT
     run_id, run, capture, host, profile_id, event_id, device, line, name, start_ps, duration_ps, self_ps,
