@@ -10,7 +10,7 @@ import numpy as np
 
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.devices import Device
-from podlake.transforms.normalize.steps import Steps
+from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import to_numpy
 from podlake.transforms.vocabulary import pytorch, tpu

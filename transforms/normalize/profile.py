@@ -11,23 +11,23 @@ import numpy as np
 
 from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
-from podlake.transforms.normalize.activity import classify, find_loaders
-from podlake.transforms.normalize.causes import Causes, find_causes
-from podlake.transforms.normalize.compilations import find_compilations
+from podlake.transforms.normalize.calls.causes import Causes, find_causes
+from podlake.transforms.normalize.calls.compilations import find_compilations
+from podlake.transforms.normalize.calls.dispatches import Dispatches, host_dispatches
 from podlake.transforms.normalize.data_problems import missing_data, overlapping_kernels, recorder_notes
 from podlake.transforms.normalize.devices import Device, read_devices
-from podlake.transforms.normalize.dispatches import Dispatches, host_dispatches
-from podlake.transforms.normalize.graph_ops import GraphOps
+from podlake.transforms.normalize.frameworks.pytorch.arguments import counts
+from podlake.transforms.normalize.frameworks.pytorch.shaped_ops import ShapedOps
 from podlake.transforms.normalize.links import Links
-from podlake.transforms.normalize.op_costs import unknown_costs
-from podlake.transforms.normalize.ops import Ops
-from podlake.transforms.normalize.programs import Programs
-from podlake.transforms.normalize.pytorch.arguments import counts
-from podlake.transforms.normalize.pytorch.shaped_ops import ShapedOps
-from podlake.transforms.normalize.pytorch.waits import shorten_self_times
-from podlake.transforms.normalize.steps import Steps, find_steps
+from podlake.transforms.normalize.ops.activity import classify, find_loaders
+from podlake.transforms.normalize.ops.costs import unknown_costs
+from podlake.transforms.normalize.ops.framework_ops import Ops
+from podlake.transforms.normalize.ops.graph_ops import GraphOps
+from podlake.transforms.normalize.ops.programs import Programs
+from podlake.transforms.normalize.ops.xla_ops import XlaOps
+from podlake.transforms.normalize.steps.spans import Steps, find_steps
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.normalize.xla_ops import XlaOps
+from podlake.transforms.normalize.timeline.waits import shorten_self_times
 from podlake.transforms.numeric.arrays import Array
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.dispatches import function_calls
-from podlake.transforms.normalize.layout import Plane, Role
+from podlake.transforms.normalize.calls.dispatches import function_calls
 from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.normalize.timeline.layout import Plane, Role
 from podlake.transforms.numeric.arrays import Array, rows_of
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import tpu

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.layout import Plane
+from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, expand_ranges
 from podlake.transforms.numeric.intervals import Stretches, united
 from podlake.transforms.numeric.ranking import best_of_each

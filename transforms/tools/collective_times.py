@@ -12,15 +12,15 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import COLLECTIVE_TIMES
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.activity import computing
-from podlake.transforms.normalize.event_steps import step_columns
-from podlake.transforms.normalize.halves import Halves
-from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.normalize.pytorch.collectives import describe_collectives
-from podlake.transforms.normalize.pytorch.waits import held_since
-from podlake.transforms.normalize.stats import Sparse
-from podlake.transforms.normalize.xla_ops import XlaOp
-from podlake.transforms.normalize.xla_transfers import HOST_TRANSFER
+from podlake.transforms.normalize.frameworks.pytorch.collectives import describe_collectives
+from podlake.transforms.normalize.ops.activity import computing
+from podlake.transforms.normalize.ops.halves import Halves
+from podlake.transforms.normalize.ops.xla_ops import XlaOp
+from podlake.transforms.normalize.ops.xla_transfers import HOST_TRANSFER
+from podlake.transforms.normalize.steps.event_steps import step_columns
+from podlake.transforms.normalize.timeline.layout import Plane
+from podlake.transforms.normalize.timeline.stats import Sparse
+from podlake.transforms.normalize.timeline.waits import held_since
 from podlake.transforms.numeric.arrays import Array, group, one_of, rank_within, to_numpy
 from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE

@@ -8,7 +8,7 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.times import COMPILE_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.event_steps import step_columns, step_index
+from podlake.transforms.normalize.steps.event_steps import step_columns, step_index
 from podlake.transforms.numeric.arrays import group, sum_by
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import jax

@@ -11,12 +11,12 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.times import DEVICE_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import span_and_busy
-from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.normalize.op_costs import costs_by, has_flops
-from podlake.transforms.normalize.pytorch.shaped_ops import ShapedOps, launched_earlier
+from podlake.transforms.normalize.frameworks.pytorch.shaped_ops import ShapedOps, launched_earlier
+from podlake.transforms.normalize.ops.costs import costs_by, has_flops
 from podlake.transforms.normalize.selections import device_work
 from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.normalize.timeline.durations import span_and_busy
+from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, joined, one_of
 from podlake.transforms.numeric.intervals import union_length
 from podlake.transforms.numeric.trees import NONE

@@ -12,12 +12,12 @@ from podlake.schemas.device_ops import HLO_TIMES, STEP_COSTS
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.hlo.shapes import padding_fraction, signature
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import executions, total_and_self
-from podlake.transforms.normalize.graph_ops import GraphOps
-from podlake.transforms.normalize.op_costs import costs_by
-from podlake.transforms.normalize.programs import unsigned
-from podlake.transforms.normalize.xla_ops import XlaOp
-from podlake.transforms.normalize.xla_transfers import is_async_half
+from podlake.transforms.normalize.ops.costs import costs_by
+from podlake.transforms.normalize.ops.graph_ops import GraphOps
+from podlake.transforms.normalize.ops.programs import unsigned
+from podlake.transforms.normalize.ops.xla_ops import XlaOp
+from podlake.transforms.normalize.ops.xla_transfers import is_async_half
+from podlake.transforms.normalize.timeline.durations import executions, total_and_self
 from podlake.transforms.numeric.arrays import extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from podlake.schemas import Table
 from podlake.schemas.inputs import INPUT_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import total_and_self
 from podlake.transforms.normalize.selections import host_ops
+from podlake.transforms.normalize.timeline.durations import total_and_self
 from podlake.transforms.numeric.arrays import Array, group, sum_by, to_numpy
 from podlake.transforms.numeric.intervals import covered
 from podlake.transforms.numeric.trees import NONE

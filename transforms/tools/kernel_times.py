@@ -9,8 +9,8 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import KERNEL_TIMES
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import executions
-from podlake.transforms.normalize.gpu_details import details_of, launch_columns
+from podlake.transforms.normalize.devices.gpu_details import details_of, launch_columns
+from podlake.transforms.normalize.timeline.durations import executions
 from podlake.transforms.numeric.arrays import extremes, group, sum_by, to_dictionary, to_numpy
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from podlake.schemas import Table
 from podlake.schemas.memory import MEMORY_HOLDERS, MEMORY_PEAKS, MEMORY_TIMELINE, STATE, TENSOR
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.event_steps import step_columns
-from podlake.transforms.normalize.pytorch import memory
+from podlake.transforms.normalize.frameworks.pytorch import memory
+from podlake.transforms.normalize.steps.event_steps import step_columns
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group, null_if_negative, to_numpy
 from podlake.transforms.numeric.trees import NONE

@@ -10,7 +10,7 @@ from podlake.schemas import Table
 from podlake.schemas.memory import PROGRAM_BUFFERS, PROGRAM_HEAPS, PROGRAM_PEAKS
 from podlake.transforms.hlo.heap import Buffer, Heap, Replay
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.programs import unsigned
+from podlake.transforms.normalize.ops.programs import unsigned
 from podlake.transforms.tools.tool import built_in
 
 

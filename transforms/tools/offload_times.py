@@ -11,10 +11,10 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import OFFLOAD_TIMES
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.activity import computing
-from podlake.transforms.normalize.gpu_details import copied_bytes
-from podlake.transforms.normalize.halves import Halves
-from podlake.transforms.normalize.xla_ops import XlaOp
+from podlake.transforms.normalize.devices.gpu_details import copied_bytes
+from podlake.transforms.normalize.ops.activity import computing
+from podlake.transforms.normalize.ops.halves import Halves
+from podlake.transforms.normalize.ops.xla_ops import XlaOp
 from podlake.transforms.numeric.arrays import Array, group, joined, sum_by, to_dictionary, to_numpy
 from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE

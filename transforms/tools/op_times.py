@@ -8,10 +8,10 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.times import OP_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import executions, span_and_busy, total_and_self
-from podlake.transforms.normalize.event_steps import step_index
+from podlake.transforms.normalize.ops.xla_transfers import is_async_half
 from podlake.transforms.normalize.selections import device_ops, device_work, host_ops
-from podlake.transforms.normalize.xla_transfers import is_async_half
+from podlake.transforms.normalize.steps.event_steps import step_index
+from podlake.transforms.normalize.timeline.durations import executions, span_and_busy, total_and_self
 from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in

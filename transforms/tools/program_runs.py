@@ -10,8 +10,8 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.model import PROGRAM_RUNS
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.dispatches import function_calls
-from podlake.transforms.normalize.programs import split_program_name, unsigned
+from podlake.transforms.normalize.calls.dispatches import function_calls
+from podlake.transforms.normalize.ops.programs import split_program_name, unsigned
 from podlake.transforms.normalize.selections import device_ops, host_ops
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees

@@ -8,7 +8,7 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.wall import SETUPS
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.dispatches import iterator_restarts
+from podlake.transforms.normalize.calls.dispatches import iterator_restarts
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import gpu, grain, jax, keras, python, pytorch, tensorflow, tf_data, xla

@@ -14,8 +14,8 @@ from podlake.schemas.device_ops import SLICE_EXCHANGES
 from podlake.schemas.proto import hlo_pb2
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.xla_ops import XlaOp
-from podlake.transforms.normalize.xla_transfers import HOST_TRANSFER, starts_of
+from podlake.transforms.normalize.ops.xla_ops import XlaOp
+from podlake.transforms.normalize.ops.xla_transfers import HOST_TRANSFER, starts_of
 from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in

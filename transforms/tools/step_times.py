@@ -11,9 +11,9 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.times import STEP_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.pytorch.waits import held_since
 from podlake.transforms.normalize.selections import driving_events
-from podlake.transforms.normalize.steps import Spans
+from podlake.transforms.normalize.steps.spans import Spans
+from podlake.transforms.normalize.timeline.waits import held_since
 from podlake.transforms.numeric.arrays import Array, as_range, expand_ranges, extremes, one_of, to_arrow
 from podlake.transforms.numeric.intervals import containing, share_out, united
 from podlake.transforms.numeric.search import last_at_most

@@ -11,10 +11,10 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.model import SCOPE_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.durations import total_and_self
-from podlake.transforms.normalize.event_steps import step_index
+from podlake.transforms.normalize.ops.work import Work, work_by
 from podlake.transforms.normalize.selections import device_ops, host_ops
-from podlake.transforms.normalize.work import Work, work_by
+from podlake.transforms.normalize.steps.event_steps import step_index
+from podlake.transforms.normalize.timeline.durations import total_and_self
 from podlake.transforms.numeric.arrays import Array, extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.scope_times.places import Clues, Place, places

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.pytorch.events import around, op_kinds
+from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined

@@ -10,8 +10,8 @@ from itertools import chain, islice
 
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.hlo.program import Instruction, Program
-from podlake.transforms.normalize.stacks import stack_of
-from podlake.transforms.normalize.xla_ops import XlaOp
+from podlake.transforms.normalize.ops.stacks import stack_of
+from podlake.transforms.normalize.ops.xla_ops import XlaOp
 from podlake.transforms.tools.scope_times.places import Clues
 from podlake.transforms.tools.scope_times.stack_layers import layers_by_stack
 from podlake.transforms.vocabulary import jax, phases, scopes, sources, tensorflow

@@ -11,7 +11,7 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, STEP_PERIODS, STRETCHES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.activity import computing
+from podlake.transforms.normalize.ops.activity import computing
 from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
 from podlake.transforms.numeric.intervals import Pieces, Stretches, split
 from podlake.transforms.tools.tool import built_in

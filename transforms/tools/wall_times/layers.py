@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.dispatches import down_to_tpu_ops, iterator_restarts
-from podlake.transforms.normalize.layout import Plane
-from podlake.transforms.normalize.pytorch.waits import held_since
+from podlake.transforms.normalize.calls.dispatches import down_to_tpu_ops, iterator_restarts
+from podlake.transforms.normalize.timeline.layout import Plane
+from podlake.transforms.normalize.timeline.waits import held_since
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined, one_of
 from podlake.transforms.numeric.intervals import Stretches, overlap, subtract, united

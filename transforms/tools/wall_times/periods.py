@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.dispatches import down_to_tpu_ops
-from podlake.transforms.normalize.steps import Spans
+from podlake.transforms.normalize.calls.dispatches import down_to_tpu_ops
+from podlake.transforms.normalize.steps.spans import Spans
 from podlake.transforms.numeric.arrays import Array, extremes, joined
 from podlake.transforms.numeric.intervals import Stretches, overlap
 from podlake.transforms.numeric.trees import NONE

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.pytorch.events import around
+from podlake.transforms.normalize.frameworks.pytorch.events import around
 from podlake.transforms.numeric.arrays import Array, joined
 from podlake.transforms.numeric.intervals import Stretches, intersect, overlap, united
 from podlake.transforms.numeric.trees import NONE

@@ -1,0 +1,137 @@
+"""The calls on the threads that run the user's code: which are the loop, which the user's, and which a library's."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from podlake.transforms.normalize.calls.dispatches import Dispatches
+from podlake.transforms.normalize.links import Links
+from podlake.transforms.normalize.steps.spans import Steps
+from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.numeric import trees
+from podlake.transforms.numeric.arrays import Array, group, joined
+from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.vocabulary import phases, python
+from podlake.transforms.vocabulary.names import Names
+from podlake.transforms.vocabulary.op_names import MAY_BE_OP
+
+
+class CallTree:
+    """The events of the main thread, and then of other threads on which Python was traced.
+
+    A call is a position in `events`, and all other arrays are indexed by that.
+
+    Attributes:
+        main: How many of the calls are the main thread's, which runs the loop.
+        is_loop: The call marks a step or holds the dispatch of one, so it explains nothing by itself.
+        is_dispatch: It is a call of a compiled function or of an eager op, or lies within one.
+    """
+
+    def __init__(self, timeline: Timeline, links: Links, calls: Dispatches, steps: Steps) -> None:
+        self._timeline = timeline
+        anchors = np.concatenate([steps.markers, calls.events[calls.function == calls.main]])
+        traced = timeline.line_of(timeline.named(python.CALL))
+        main = _main_line(timeline, links, anchors if len(anchors) else calls.events, traced)
+        lines = [] if main is None else [main, *np.setdiff1d(traced, main).tolist()]
+        by_line = [np.arange(timeline.lines[line].events.start, timeline.lines[line].events.stop) for line in lines]
+        by_line = [events[~timeline.apart[events]] for events in by_line]
+        self.events, self.main = joined(by_line), len(by_line[0]) if by_line else 0
+        self.start, self.end = timeline.start[self.events], timeline.end[self.events]
+        self.name = timeline.name_codes(self.events)
+        self._order = np.argsort(self.events, kind="stable")
+        self.parent = self.positions(timeline.parent[self.events]).astype(np.int32)
+
+        begins = np.sort(steps.dispatched)
+        self.is_loop = np.searchsorted(begins, self.end) - np.searchsorted(begins, self.start) > 1
+        self.is_dispatch = self.below(self.find(calls.events))
+        self.is_loop &= ~self.is_dispatch & ~self.below(np.flatnonzero(self.named(phases.ANY_WAIT)))
+        self.is_loop &= self._outlasts(begins)
+        self.is_loop |= trees.ancestors(self.parent, self.find(anchors))
+        self.is_loop[self.find(steps.markers)] = True
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def positions(self, events: Array) -> Array:
+        """Each event's position among the calls, or `NONE`."""
+        if not len(self):
+            return np.full(len(events), NONE)
+        found = self._order[np.minimum(np.searchsorted(self.events, events, sorter=self._order), len(self) - 1)]
+        return np.where(self.events[found] == events, found, NONE)
+
+    def find(self, events: Array) -> Array:
+        """The positions of those of some events that are among the calls."""
+        found = self.positions(events)
+        among: Array = found[found != NONE]
+        return among
+
+    def named(self, names: Names) -> Array:
+        """A mask of the calls that bear one of some names."""
+        return self._timeline.host_kinds(names).take(self._timeline.kind[self.events])
+
+    def inherit(self, calls: Array, labels: Array | int) -> Array:
+        """Label some calls, and give every other the label of the nearest of them around it, or `NONE`."""
+        return trees.inherit(self.parent, self.parent, calls, labels)
+
+    def below(self, calls: Array) -> Array:
+        """A mask of some calls and of all within them."""
+        mask: Array = self.inherit(calls, 0) == 0
+        return mask
+
+    def of_parent(self, values: Array, default: int) -> Array:
+        """For each call, its parent's value."""
+        return np.append(values, values.dtype.type(default)).take(self.parent)
+
+    def outermost(self, mask: Array) -> Array:
+        """For each call, the outermost call of a mask that it is or lies in, or `NONE`."""
+        tops = np.flatnonzero(mask & ~self.of_parent(self.below(np.flatnonzero(mask)), False))
+        return self.inherit(tops, tops)
+
+    @cached_property
+    def top(self) -> Array:
+        """For each call, the one around it that the loop makes itself; `NONE` for the loop."""
+        return self.outermost(~self.is_loop)
+
+    @cached_property
+    def outer(self) -> Array:
+        """For each call, the outermost function or annotation of the user's that it is or lies in, or `NONE`."""
+        is_python = self.named(python.CALL)
+        may_be = ~self.is_loop & ~self.is_dispatch & ~self.named(phases.LIBRARY) & ~self.named(phases.ANY_WAIT)
+        may_be &= self.named(python.FRAME) | (~is_python & ~self.named(MAY_BE_OP))
+        # What a library calls is its own inside, unless it calls back.
+        is_entered = self.top == np.arange(len(self))
+        is_entered |= is_python & (self.named(python.CALLBACK) | self.of_parent(self.named(phases.CALLS_USER), False))
+        return self.outermost(may_be & is_entered)
+
+    @cached_property
+    def inner(self) -> Array:
+        """For each call, the innermost named function around it in the file of its `outer`, or else that one."""
+        spelling, first = group(self.name)
+        files = [python.FILE.part(name) or "" for name in self._timeline.strings(self.name[first])]
+        file = np.unique(np.array([*files, ""], object), return_inverse=True)[1].take(spelling)
+        # Within an annotation, the first frame gives the file.
+        frames = self.outermost((self.outer != NONE) & self.named(python.FRAME))
+        is_own = (frames != NONE) & (file == file[frames]) & ~self.named(python.ANONYMOUS | phases.LIBRARY)
+        own = np.flatnonzero((is_own & ~self.is_dispatch) | (self.outer == np.arange(len(self))))
+        return self.inherit(own, own)
+
+    def _outlasts(self, begins: Array) -> Array:
+        """Whether each call covers most of the time from the first step to the last."""
+        if len(begins) < 2:
+            return np.zeros(len(self), bool)
+        covered = np.minimum(self.end, begins[-1]) - np.maximum(self.start, begins[0])
+        return np.asarray(2 * covered > begins[-1] - begins[0])
+
+
+def _main_line(timeline: Timeline, links: Links, anchors: Array, traced: Array) -> int | None:
+    """The thread with the most markers or calls; or else the one that starts the most device work, or traces Python."""
+    lines = timeline.line_of(anchors)
+    if not len(lines) and len(work := np.concatenate([timeline.on("stream"), timeline.on("programs")])):
+        events = joined([np.arange(rows.start, rows.stop) for rows in timeline.threads])
+        origins = np.setdiff1d(events[timeline.parent[events] == NONE], links.effects)
+        lines = links.spread(origins, timeline.line_of(origins))[work]
+        lines = lines[lines != NONE]
+    lines = lines if len(lines) else traced
+    return int(np.bincount(lines).argmax()) if len(lines) else None

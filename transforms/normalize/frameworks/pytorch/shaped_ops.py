@@ -1,0 +1,116 @@
+"""PyTorch's ops by their input shapes, which stand where XLA's instructions do in the tools for costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from podlake.transforms.decode.problems import Problem
+from podlake.transforms.normalize.frameworks.pytorch.arguments import Inputs, read_inputs
+from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds, within
+from podlake.transforms.normalize.frameworks.pytorch.formulas import Cost, cost_of
+from podlake.transforms.normalize.links import Links
+from podlake.transforms.normalize.ops.xla_ops import XlaOp, XlaOps
+from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.numeric.arrays import Array, group, sum_by
+from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.vocabulary import gpu, pytorch
+from podlake.transforms.vocabulary.pytorch_ops import COSTED_OP
+
+_PROGRAM = "PyTorch"
+_NOTABLE_SHARE = 0.05
+
+
+class ShapedOps(XlaOps):
+    """An op for each name and shapes. Its events are the kernels that it launched, or without a GPU its own."""
+
+    def __init__(self, timeline: Timeline, links: Links) -> None:
+        self._timeline = timeline
+        ops, kernels = timeline.of_kinds(op_kinds(timeline)), timeline.on("stream")
+        self._is_on_gpu = bool(len(kernels))
+        if self._is_on_gpu:
+            kernels = kernels[~launched_earlier(timeline, links, kernels)]
+            self.events, source = kernels, links.spread(ops, ops)[kernels]
+            source = np.where(source == NONE, kernels, source)
+        else:
+            self.events = source = ops[~within(timeline, timeline.named(pytorch.COMPILATION))[ops]]
+        execution, first = group(source)
+        self.executions = np.zeros(len(source), np.int64)
+        self.executions[first] = 1
+
+        source = source[first]
+        cost, costs = _costs(timeline, source, sum_by(execution, timeline.self_ps[self.events], len(first)))
+        given, inputs = read_inputs(timeline, source, with_values=False)
+        op, first = group(codes := timeline.name_codes(source), given, cost)
+        self.op = op.take(execution).astype(np.int32)
+        self.ops = [
+            _op("gpu" if self._is_on_gpu else "cpu", name, inputs[given[row]], costs[cost[row]])
+            for name, row in zip(timeline.strings(codes[first]), first.tolist(), strict=True)
+        ]
+
+    def unknown_costs(self) -> Iterator[Problem]:
+        """The problem of a GPU's matrix work whose costs are unknown, if it takes enough time to matter."""
+        known, unknown = self._matrix_time
+        if (share := unknown.sum() / (known + unknown.sum() or 1)) > _NOTABLE_SHARE:
+            example = self.ops[int(unknown.argmax())].category or ""
+            yield Problem(
+                "info",
+                "unknown_costs",
+                f"{share:.0%} of the time in matrix work has no FLOPs, most of all in {example[:80]}; costs need "
+                "`record_shapes=True`, one of PyTorch's own ops outside CUDA graphs, and for convolutions PyTorch 2.1",
+            )
+
+    @property
+    def is_mostly_costed(self) -> bool:
+        """Whether the known FLOPs are those of most of the matrix work, so that their sum means something."""
+        known, unknown = self._matrix_time
+        return bool(known >= unknown.sum())
+
+    @cached_property
+    def _matrix_time(self) -> tuple[float, Array]:
+        """The time in kernels of ops with costs, and for each other op the time in its matrix kernels."""
+        timeline = self._timeline
+        time = timeline.self_ps[self.events] * float(self._is_on_gpu)
+        is_known = np.array([bool(op.costs) for op in self.ops], bool).take(self.op)
+        is_matrix = np.array([pytorch.MATRIX_TYPE.fits(op.category) for op in self.ops], bool).take(self.op)
+        is_matrix |= timeline.matches(timeline.name_codes(self.events), gpu.MATRIX_KERNEL)
+        return time[is_known].sum(), sum_by(self.op, time * (is_matrix & ~is_known), len(self.ops))
+
+
+def launched_earlier(timeline: Timeline, links: Links, work: Array) -> Array:
+    """Whether each of some kernels or copies was launched before the recording. Correlation ids only grow."""
+    ids, launched = timeline.stats.integers("correlation_id"), links.of_kind("gpu_launch")[1]
+    return ids.at(work, 0) < ids.at(launched, 0).min() if len(launched) else np.zeros(len(work), bool)
+
+
+def _costs(timeline: Timeline, sources: Array, time: Array) -> tuple[Array, list[Cost | None]]:
+    """The distinct costs, and the position of each of some ops' among them.
+
+    An op with a formula often hands its work on, so its cost goes to the op in it that takes the most `time`.
+    """
+    costed = around(timeline, timeline.outermost(timeline.named(COSTED_OP)))[sources]
+    rows = np.flatnonzero(costed != NONE)
+    rows = rows[np.argsort(-time[rows], kind="stable")]
+    rows = rows[group(costed[rows])[1]]
+    given, inputs = read_inputs(timeline, costed[rows])
+    which, first = group(codes := timeline.name_codes(costed[rows]), given)
+    costs = [
+        cost_of(name, inputs[each]) for name, each in zip(timeline.strings(codes[first]), given[first], strict=True)
+    ]
+    position = np.full(len(sources), len(costs))
+    position[rows] = np.array([len(costs) if cost is None else at for at, cost in enumerate(costs)], np.int64)[which]
+    return position, [*costs, None]
+
+
+def _op(core: str, name: str, inputs: Inputs, cost: Cost | None) -> XlaOp:
+    """An op, named with its shapes. One with a cost is described as HLO text would."""
+    shapes = ", ".join(str(shape) for shape in inputs.shapes if shape)
+    spelt = f"{name}({shapes})" if shapes else name
+    if cost is None:
+        return XlaOp(core, None, _PROGRAM, spelt, name, None, None, None, None, {})
+    expression = f"{name} = {cost.result} {cost.category}({', '.join(map(str, cost.operands))})"
+    costs = dict.fromkeys(("flops", "model_flops"), cost.flops)
+    costs |= dict.fromkeys(("bytes_accessed", "hbm_bytes"), cost.moved_bytes)
+    return XlaOp(core, None, _PROGRAM, spelt, cost.category, expression, None, None, None, costs)

@@ -1,0 +1,133 @@
+"""Gives each event of a profile its `Activity`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from podlake.transforms.normalize.frameworks.pytorch.activity import classify_host
+from podlake.transforms.normalize.ops.framework_ops import Ops
+from podlake.transforms.normalize.ops.xla_ops import XlaOps
+from podlake.transforms.normalize.ops.xla_transfers import transfer_activities
+from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.normalize.timeline.layout import Plane
+from podlake.transforms.numeric.arrays import Array, one_of, to_numpy
+from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.vocabulary import gpu, python, pytorch, tensorflow, tpu
+from podlake.transforms.vocabulary import xla as xla_names
+from podlake.transforms.vocabulary.activities import (
+    COMPUTE,
+    CONTROL_FLOW_TYPE,
+    CPU_XLA_RULES,
+    GPU_RULES,
+    HOST_RULES,
+    TPU_RULES,
+    Activity,
+)
+from podlake.transforms.vocabulary.names import Names
+
+
+def find_loaders(timeline: Timeline, patterns: Sequence[str]) -> Array:
+    """The calls of Python data loaders: those with a usual name, or one that holds one of the RE2 patterns."""
+    return timeline.named(functools.reduce(Names.__or__, map(Names, patterns), python.LOADER | pytorch.LOADING))
+
+
+def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array) -> Array:
+    """Each event's `Activity`. Markers, programs and derived lines do `NOTHING`."""
+    activity = np.zeros(len(timeline), np.int8)
+    if timeline.is_pytorch:
+        classify_host(timeline, activity)
+    else:
+        _classify_host(timeline, ops, xla, activity)
+    activity[loaders] = Activity.HOST_INPUT
+    if len(kernels := timeline.on("stream")):
+        activity[kernels] = _gpu_activity(timeline, xla, kernels)
+    if timeline.side("tpu"):
+        of_kind = _tpu_activity(timeline)
+        for line in timeline.lines:
+            if line.role == "ops":
+                activity[line.events] = of_kind.take(timeline.kind[line.events])
+            elif line.role == "other" and not line.derived:
+                is_barrier = timeline.matches(timeline.name_codes(line.events), tpu.BARRIER)
+                activity[line.events][is_barrier] = Activity.BARRIER
+    if any(op.core != "cpu" for op in xla.ops):
+        _classify_transfers(timeline, ops, xla, activity)
+    return activity
+
+
+def _classify_transfers(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
+    """Let the instruction decide what a device's kernel or op moves, since its name or category can mislead."""
+    of_op = transfer_activities(timeline, xla, ops.names.take(ops.op[xla.examples]).to_pylist())
+    of_op[[op.core == "cpu" for op in xla.ops]] = Activity.NOTHING
+    # A GPU's program copies to and from the host for callbacks and conditions too, but not in these.
+    copies = xla.among([op.core == "gpu" and xla_names.ASYNC_MOVE.fits(op.name) for op in xla.ops]).owners
+    activity[copies[np.isin(activity[copies], (Activity.COPY_IN, Activity.COPY_OUT))]] = Activity.OFFLOAD
+    moving = xla.among(of_op != Activity.NOTHING)
+    activity[moving.owners] = of_op[moving.values]
+
+
+def _classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
+    of_kind = np.full(len(timeline.kinds), Activity.HOST_RUNTIME, np.int8)
+    for what, pattern in HOST_RULES:
+        of_kind[timeline.host_kinds(pattern)] = what
+    # Beside a device, a host event with an instruction's name only launches it.
+    if not timeline.has("stream") and not timeline.has("ops"):
+        of_kind[timeline.host_kinds(xla_names.COLLECTIVE_INSTRUCTION)] = Activity.HOST_COLLECTIVE
+    # The last entry answers for events that are no op.
+    computes = np.append(~to_numpy(pc.match_substring_regex(ops.types, CONTROL_FLOW_TYPE)), False)
+    for rows in (line.events for line in timeline.lines if line.role == "thread"):
+        found = of_kind.take(timeline.kind[rows])
+        found[computes.take(ops.op[rows]) & (found <= Activity.HOST_RUNTIME)] = Activity.HOST_OP
+        activity[rows] = found
+
+    # An instruction's name is free text, such as `psum.3`, so its category decides.
+    thunks = xla.on("cpu")
+    categories = pa.array([op.category or "" for op in xla.ops], pa.string())
+    for what, pattern in CPU_XLA_RULES:
+        activity[thunks.owners[to_numpy(pc.match_substring_regex(categories, pattern))[thunks.values]]] = what
+
+    if timeline.has("stream"):
+        launches = timeline.host_stat(timeline.stats.integers("correlation_id")).owners
+        launches = launches[~timeline.host_kinds(gpu.SYNCHRONIZE)[timeline.kind[launches]]]
+        launches = np.concatenate([launches, timeline.named(tensorflow.EXECUTOR)])
+        activity[launches] = np.maximum(activity[launches], Activity.LAUNCH)
+    activity[timeline.host_stat(timeline.stats.texts("_ipl_stage_name")).owners] = Activity.HOST_INPUT
+
+
+def _gpu_activity(timeline: Timeline, xla: XlaOps, kernels: Array) -> Array:
+    names = timeline.name_codes(kernels)
+    activity = np.full(len(kernels), Activity.COMPUTE_UNTYPED, np.int8)
+    instructions = [op.instruction if op.core == "gpu" else None for op in xla.ops]
+    op, shapes = xla.on("gpu").at(kernels, NONE), timeline.stats.texts("shape").at(kernels, 0)
+    is_wide = np.array([*map(bool, instructions), False])[op]
+    is_narrow = np.array([*(bool(each and each.is_narrow) for each in instructions), False])[op]
+    is_wide |= timeline.matches(shapes, gpu.WIDE_SHAPE) | timeline.matches(names, gpu.WIDE_KERNEL)
+    is_narrow |= timeline.matches(shapes, gpu.NARROW_SHAPE) | timeline.matches(names, gpu.NARROW_KERNEL)
+    activity[is_wide] = Activity.COMPUTE_32
+    activity[is_narrow] = Activity.COMPUTE_16
+    for what, pattern in GPU_RULES:
+        activity[timeline.matches(names, pattern)] = what
+    return activity
+
+
+def _tpu_activity(timeline: Timeline) -> Array:
+    """The activity of each kind of event. All executions of a TPU op share its category and HLO text."""
+    narrow = timeline.matches(to_numpy(timeline.kinds["name"]), tpu.NARROW_OP)
+    activity = np.where(narrow, Activity.COMPUTE_16, Activity.COMPUTE_32).astype(np.int8)
+    category = timeline.kind_stats.texts("hlo_category")
+    for what, pattern in TPU_RULES:
+        activity[category.owners[timeline.matches(category.values, pattern)]] = what
+    return activity
+
+
+def computing(activity: Array, plane: Plane | None) -> Array:
+    """The events that compute on a plane; without one, on the host. `activity` is what `classify` gave."""
+    if plane is None:
+        return np.flatnonzero(activity == Activity.HOST_OP)
+    kinds = (Activity.HOST_OP,) if plane.side == "host" else COMPUTE
+    events: Array = np.flatnonzero(one_of(activity[plane.events], kinds)) + plane.events.start
+    return events

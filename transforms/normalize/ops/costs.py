@@ -1,0 +1,62 @@
+"""The costs of XLA ops as tools need them: against the peak of their type, and with what is unknown said."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from podlake.transforms.decode.problems import Problem
+from podlake.transforms.hlo.costs import matrix_ops
+from podlake.transforms.hlo.shapes import signature
+from podlake.transforms.normalize.devices import Device
+from podlake.transforms.normalize.devices.peaks import peak_ratios, ratio_for
+from podlake.transforms.normalize.ops.xla_ops import XlaOp, XlaOps
+from podlake.transforms.normalize.timeline import Timeline
+from podlake.transforms.numeric.arrays import Array, sum_by
+from podlake.transforms.vocabulary import xla as xla_names
+from podlake.transforms.vocabulary.activities import COMPUTE
+from podlake.transforms.vocabulary.thresholds import REPORTED_SHARE
+
+
+def costs_by(xla: XlaOps, devices: list[Device], *keys: Array) -> tuple[Array, dict[str, Array]]:
+    """`XlaOps.costs`, with the `flops_as_16bit` that would take as long at the peak."""
+    first, costs = xla.costs(*keys)
+    ratio = np.ones(len(xla.ops))
+    if devices:
+        ratios = peak_ratios(devices[0].facts["device_type"], devices[0].facts.get("compute_capability"))
+        ratio[:] = [ratio_for(ratios, _matrix_types(op)) for op in xla.ops]
+    return first, costs | {"flops_as_16bit": costs["flops"] / ratio.take(xla.op[first])}
+
+
+def _matrix_types(op: XlaOp) -> list[str]:
+    """The types that an op multiplies. A TPU's `flops` have allowed for them if they are below the model's."""
+    if op.core == "cpu" or not op.costs.get("flops") or op.costs["flops"] < op.costs["model_flops"]:
+        return []
+    if op.instruction:
+        return [shape.type for each in matrix_ops(op.instruction)[:1] for shape in each.operands[:2]]
+    operands = signature(op.expression or "").operands if xla_names.MATRIX.fits(op.category) else []
+    return [shape.type for shape in sorted(operands, key=lambda shape: -shape.elements)[:2]]
+
+
+def has_flops(timeline: Timeline, xla: XlaOps) -> Array:
+    """Whether the FLOPs of each of `xla.events` are known."""
+    known: Array = np.array(["flops" in op.costs for op in xla.ops], bool).take(xla.op)
+    return known | timeline.stats.integers("flops").has(xla.events)
+
+
+def unknown_costs(timeline: Timeline, xla: XlaOps, activity: Array) -> Iterator[Problem]:
+    """The problem of a device's custom calls that state no cost, if they take enough time to matter."""
+    is_custom = np.array([xla_names.CUSTOM_CALL.fits(op.category) and op.core != "cpu" for op in xla.ops], bool)
+    if not is_custom.any():
+        return
+    time = timeline.self_ps[xla.events] * np.isin(activity[xla.events], COMPUTE).astype(np.float64)
+    is_known = has_flops(timeline, xla)
+    by_op = sum_by(xla.op, time * ~is_known, len(xla.ops)) * is_custom
+    if by_op.sum() > REPORTED_SHARE * time.sum():
+        yield Problem(
+            "info",
+            "unknown_costs",
+            f"custom calls such as {xla.ops[int(by_op.argmax())].name} state no cost, so FLOPs and utilisation cover "
+            f"only {time[is_known].sum() / time.sum():.0%} of the compute time; give a Pallas kernel a `cost_estimate`",
+        )
