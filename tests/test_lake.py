@@ -175,6 +175,9 @@ def test_files_are_plain_parquet_with_the_declared_columns(example_lake):
 
 def test_a_column_that_older_files_lack_reads_as_null(run, lake):
     ingest(run, lake)
-    for file, column in ((next(lake.glob("data/step_times/*")), "other_ps"), (next(lake.glob("log/*/*")), "hardware")):
-        pq.write_table(pq.read_table(file).drop_columns(column).replace_schema_metadata(), file)
+    for file, column in (
+        (next(lake.glob("data/step_times/*")), "other_ps"),
+        (next(lake.glob("log/profiles/*")), "hardware"),
+    ):
+        Lake.at(lake).write(str(file.relative_to(lake)), [pq.read_table(file).drop_columns(column)])
     assert ask(lake, "SELECT steps, other_ms, hardware FROM overview") == [(2, None, None)]

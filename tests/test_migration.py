@@ -18,7 +18,7 @@ from podlake.lake import FORMAT_VERSION, Lake, PodlakeError, ranges
 from podlake.lake.layout import write_marker
 from podlake.lake.migration import procedure
 from podlake.pipelines import Migration, compact, ingest, migrate, remove, verify, watch
-from podlake.schemas import log, packed
+from podlake.schemas import TABLES, log, packed
 from podlake.sql import connect
 from podlake.sql.connection import open_lake
 from podlake.transforms import FindDumps, WriteLake
@@ -38,8 +38,10 @@ def assert_whole(lake, name):
     if name == "mixed":
         assert ask(lake, "FROM profiles WHERE run = 'gone'") == []
         remove("gone", lake, undo=True)
-    database, found = open_lake(lake).database, {}
-    for view in (view for view in ROWS if name in ROWS[view]):
+    views, found = [view for view in ROWS if name in ROWS[view]], {}
+    public = [view.removeprefix("custom.") for view in views if not view.startswith("_")]
+    database = open_lake(lake, views=[*public, *(table.name for table in TABLES)]).database
+    for view in views:
         columns = ", ".join(f'"{column}"' for column in ROWS[view]["columns"].split())
         rows = sorted(map(repr, database.sql(f"SELECT {columns} FROM {view}").fetchall()))
         found[view] = [len(rows), hashlib.sha256("\n".join(rows).encode()).hexdigest()[:12]]
@@ -62,7 +64,7 @@ def test_an_old_lake_keeps_every_row_and_only_the_present_kind(copy, name, done)
     assert migrate(lake) == Migration(*done)
     assert before.items() <= data_files(lake).items()
     assert not list(lake.glob("log/replays/*"))
-    compact(lake, keep_events=None)
+    compact(lake)
     assert_whole(lake, name)
     compact(lake, grace=NOW)
     assert unused_files(lake) == set()
@@ -102,7 +104,7 @@ def test_files_of_many_row_groups_are_read_in_ranges(copy, monkeypatch):
     assert_whole(lake, "mixed")
 
 
-@pytest.mark.parametrize("stride", [13, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [29, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_migration_killed_at_any_point_is_finished_by_the_next(copy, stride):
     for point in range(stride // 2, 1000, stride):
         lake = copy("mixed", str(point))

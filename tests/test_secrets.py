@@ -10,6 +10,7 @@ from kineto import ddp_job
 from traces import steady, write
 
 from podlake.cli.main import main
+from podlake.pipelines import migrate
 
 S = "Zq81xLeak"
 SHAPED = S + "a1B2" * 7
@@ -105,4 +106,5 @@ def test_a_lake_of_an_earlier_release_is_masked_too(tmp_path):
         stats = pq.read_table(file)
         texts = [[f"run --token {S}"] * len(stats)]
         pq.write_table(stats.set_column(stats.column_names.index("text_value"), "text_value", texts), file)
+    migrate(lake)
     assert ask(lake, "SELECT DISTINCT text_value FROM plane_stats") == [("run --token ***",)]
