@@ -36,7 +36,7 @@ def main() -> int:
     for hosts in (args.hosts // 4, args.hosts):
         command, lake = _ingest(args.work, hosts, args.steps)
         both = must_run(*command)
-        shutil.rmtree(lake / "log/replays")
+        shutil.rmtree(lake / "log/answers")
         second = must_run(*command)  # With its own start-up, which counts against it.
         added = second.cpu_s / (both.cpu_s - second.cpu_s)
         print(f"{hosts} hosts: ingest {both.cpu_s:.1f} CPU s; second stage {second.cpu_s:.1f} CPU s and ", end="")

@@ -102,7 +102,7 @@ def score(source: Path, work: Path, jobs: tuple[str, ...] = tuple(CULPRITS)) -> 
         found = whatif(job, work / "lake", balance=True)
         if found.predicted_ms is None:
             sys.exit(f"{job}: {found.reason}")
-        slowdown, culprit = found.replayed_ms / found.predicted_ms, CULPRITS[job]
+        slowdown, culprit = found.recorded_ms / found.predicted_ms, CULPRITS[job]
         query = "SELECT host, pattern, lost_ms_per_step FROM stragglers WHERE run = ? ORDER BY rank"
         hosts = database.execute(query, [job]).fetchall()
         if not hosts:

@@ -7,7 +7,8 @@ import argparse
 from podlake.cli import units
 from podlake.cli.durations import duration
 from podlake.cli.terminal import counted, plain
-from podlake.lake.compaction import GRACE, compact
+from podlake.lake.compaction import GRACE
+from podlake.pipelines.upkeep import compact
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,8 @@ import argparse
 from podlake.cli.arguments import lake_option
 from podlake.cli.terminal import counted, plain
 from podlake.lake import Lake
-from podlake.lake.removal import NOTHING_LEFT, remove, restore
+from podlake.lake.removal import NOTHING_LEFT, restore
+from podlake.pipelines.upkeep import catch_up, remove
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
     name = plain(args.run)
     if args.undo:
         _, profiles = restore(Lake.at(args.lake).require(), args.run)
+        catch_up(Lake.at(args.lake))
         print(f"Restored {name}: {counted(profiles, 'profile')}." if profiles else NOTHING_LEFT.format(name))
     else:
         run_id = remove(args.run, args.lake)

@@ -12,11 +12,11 @@ from podlake.cli import arguments, summary, terminal, units
 from podlake.cli.queries import explained
 from podlake.cli.results import fetch, length, record, table
 from podlake.lake import PodlakeError
+from podlake.sql import tuning
 from podlake.sql.captures import find_capture
 from podlake.sql.connection import open_lake
 from podlake.sql.definitions import packaged_views
 from podlake.sql.namespaces import is_users_table
-from podlake.sql.parts import keep_findings
 from podlake.sql.text import identifier
 
 _WORST_FINDINGS = 5
@@ -72,7 +72,6 @@ def _view(args: argparse.Namespace, name: str) -> Iterator[str]:
     if view and view.parameters:
         raise PodlakeError(f"{name} compares two runs; try `podlake diff BASE_RUN NEW_RUN`")
     opened = open_lake(args.lake, args.run, [name], users_first=True)
-    opened.prepare([f"FROM {name}"])
     database = opened.database
     if view and is_users_table(database, name):
         view = None
@@ -87,10 +86,10 @@ def _view(args: argparse.Namespace, name: str) -> Iterator[str]:
 
 
 def _open(args: argparse.Namespace, views: Sequence[str]) -> duckdb.DuckDBPyConnection:
-    """A connection with `fleet` and `bottlenecks` computed: they are most of the work, and are read several times."""
-    opened = open_lake(args.lake, args.run, names := ["fleet", "bottlenecks", "problems", "profiles", *views])
-    opened.prepare(f"FROM {name}" for name in names)
-    keep_findings(opened)
+    """A connection for a summary, in which what that reads several times is computed once."""
+    opened = open_lake(args.lake, args.run, ["fleet", "bottlenecks", "problems", "profiles", "finding_kinds", *views])
+    tuning.suit(opened.database, opened.profiles)
+    tuning.freeze(opened.database, "_history", "_summaries", "_captures", "_jobs", "bottlenecks", "problems", "fleet")
     return opened.database
 
 
@@ -105,7 +104,7 @@ def _run(args: argparse.Namespace) -> Iterator[str]:
 
 def _fleet(args: argparse.Namespace) -> Iterator[str]:
     database, room = _open(args, ["fleet_costs"]), terminal.width()
-    database.execute("DELETE FROM _kept_fleet WHERE NOT is_latest")
+    database.execute("DELETE FROM fleet WHERE NOT is_latest")
     if not (runs := fetch(database, str(packaged_views()["fleet"].show), args.limit)):
         yield "the lake holds no readable profile; see `podlake show problems`"
         yield from _unread(database, room, args.limit)

@@ -9,7 +9,7 @@ from podlake.cli import units
 from podlake.cli.arguments import lake_option
 from podlake.cli.terminal import counted, plain
 from podlake.lake import Lake
-from podlake.lake.verification import verify
+from podlake.pipelines.upkeep import verify
 
 _SOURCES_LISTED = 5
 

@@ -72,7 +72,7 @@ def _print(found: Prediction) -> None:
     rows = (
         ("Recorded", found.recorded_ms, None, ""),
         ("Replayed", found.replayed_ms, found.recorded_ms, "against the recording, with nothing changed"),
-        ("Predicted", found.predicted_ms, found.replayed_ms, "against that replay"),
+        ("Predicted", found.predicted_ms, found.recorded_ms, "against the recording"),
     )
     for title, ms, base, meaning in rows:
         if ms is not None:

@@ -2,20 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from podlake.lake.compaction import Compaction, compact
+from podlake.lake.compaction import Compaction
 from podlake.lake.migration.procedure import Migration
-from podlake.lake.removal import remove
-from podlake.lake.verification import Verification, verify
+from podlake.lake.verification import Verification
 from podlake.pipelines.jobs import ingest, submit, watch
-from podlake.pipelines.prediction import Prediction, whatif
+from podlake.pipelines.prediction import whatif
 from podlake.pipelines.summary import Summary
+from podlake.pipelines.upkeep import compact, remove, verify
 from podlake.transforms import _lazy_exports
+from podlake.transforms.capture.prediction import Prediction
 from podlake.transforms.write.migration import migrate
 
 if TYPE_CHECKING:
-    from podlake.pipelines.replays.ptransform import ReplayCaptures
+    from podlake.transforms.capture.ptransform import ReplayCaptures
 else:  # So that the rest of this package loads without Beam.
-    __getattr__ = _lazy_exports(__name__, {"ReplayCaptures": "replays.ptransform"})
+    __getattr__ = _lazy_exports("podlake.transforms", {"ReplayCaptures": "capture.ptransform"})
 
 __all__ = [
     "Compaction",

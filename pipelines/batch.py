@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 
-from podlake.lake import catalog, leases, replays
+from podlake.lake import answers, leases
 from podlake.lake.layout import new_id
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import ListingCounts, Summary, summarise
+from podlake.pipelines.upkeep import catch_up
 from podlake.transforms.discover.changes import Changes
 from podlake.transforms.discover.labels import note_listing
 from podlake.transforms.discover.listing import Listing
@@ -16,9 +17,10 @@ _log = logging.getLogger(__name__)
 
 
 def run_batch(request: Request, listing: Listing, changes: Changes, *, isolate: bool = False) -> Summary:
-    """Read the new dumps of a plan into the lake, label its runs, and say what was done."""
+    """Label a plan's runs, read its new dumps into the lake, and say what was done."""
     lake, ingest_id = request.lake.create(), f"{new_id():016x}"
-    if changes.new or replays.pending(lake, catalog.catalog(lake)):
+    warnings = [*listing.hints, *note_listing(lake, listing, request.labels)]
+    if changes.new or any(answers.pending(lake)):
         # An ingest that left its lease may have been killed by a file, and that file is still to be read.
         others = leases.listed(lake, "ingest")
         with leases.held(lake, "ingest"):
@@ -30,5 +32,6 @@ def run_batch(request: Request, listing: Listing, changes: Changes, *, isolate: 
         for lease in others:
             if leases.has_ended(lake, lease):
                 leases.release(lake, lease.uri)
-    warnings = [*listing.hints, *note_listing(lake, listing, request.labels)]
+    else:
+        catch_up(lake)
     return summarise(lake, ListingCounts.of(changes, warnings), ingest_id)

@@ -8,7 +8,6 @@ from typing import Any
 import apache_beam as beam
 
 from podlake.pipelines import job_notes
-from podlake.pipelines.replays.ptransform import ReplayCaptures
 from podlake.pipelines.request import Request
 from podlake.transforms import Dump, FindNotifiedDumps, WriteLake
 from podlake.transforms.tools import TOOLS
@@ -20,24 +19,17 @@ def batch(pipeline: Any, request: Request, dumps: list[Dump], ingest_id: str, *,
         pipeline
         | "Dumps" >> beam.Create(dumps, reshuffle=not is_local)
         | "WriteLake" >> _write_lake(request, isolate=isolate, threaded=is_local, ingest_id=ingest_id)
-        | "ReplayCaptures" >> ReplayCaptures(request.lake.uri)
     )
 
 
 def dataflow(pipeline: Any, request: Request, ingest_id: str) -> None:
     """Add the steps of a job that lists the sources and holds its lease by itself, so that nothing waits for it."""
-    commits = (
+    (
         pipeline
         | "Start" >> beam.Create([None])
         | "List" >> beam.FlatMap(lambda _: job_notes.begin(request, ingest_id))
         | "Spread" >> beam.Reshuffle()
         | "WriteLake" >> _write_lake(request, isolate=True, ingest_id=ingest_id)
-    )
-    (
-        (commits, commits | "ReplayCaptures" >> ReplayCaptures(request.lake.uri))
-        | "BothStages" >> beam.Flatten()
-        | "OneKey" >> beam.Map(lambda _: (0, None))
-        | "AwaitAll" >> beam.GroupByKey()
         | "Release" >> beam.Map(lambda _: job_notes.end(request.lake, ingest_id))
     )
 
@@ -49,7 +41,6 @@ def stream(pipeline: Any, request: Request, subscription: str, every: timedelta)
         | "ReadFromPubSub" >> beam.io.ReadFromPubSub(subscription=subscription, with_attributes=True)
         | "FindNotifiedDumps" >> FindNotifiedDumps(request.sources, request.lake.uri, labels=request.labels)
         | "WriteLake" >> _write_lake(request, isolate=True, commit_every=every)
-        | "ReplayCaptures" >> ReplayCaptures(request.lake.uri, is_stream=True)
     )
 
 

@@ -10,11 +10,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 from podlake.lake import Lake, PodlakeError, StorageError
-from podlake.lake.compaction import compact, needs_compacting
+from podlake.lake.compaction import needs_compacting
 from podlake.lake.storage import File, is_remote
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import Summary
+from podlake.pipelines.upkeep import compact
 from podlake.schemas import log
 
 _log = logging.getLogger(__name__)

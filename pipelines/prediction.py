@@ -1,28 +1,13 @@
-"""`whatif` and its answer. The replay and its kernels load only when it is called."""
+"""`whatif`. The replay and its kernels load only when it is called."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
 from podlake.lake import PodlakeError
 from podlake.lake.storage import Location
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A capture's wall time per step, over the `steps` after the warm-up that all its `hosts` recorded."""
-
-    run: str
-    capture: str
-    recorded_ms: float | None = None
-    replayed_ms: float | None = None  # With nothing changed. Its distance from `recorded_ms` is the replay's own error.
-    predicted_ms: float | None = None  # None if podlake declines to predict.
-    reason: str | None = None  # Why it declines.
-    hosts: int = 0
-    steps: int = 0
-    notes: list[str] = field(default_factory=list)  # What the prediction rests on.
+from podlake.transforms.capture.prediction import Prediction
 
 
 def whatif(
@@ -49,10 +34,10 @@ def whatif(
     Raises:
         PodlakeError: There is no such lake, run, capture, host or kind; or a pattern fits nothing.
     """
-    from podlake.pipelines.replays.whatif import Changes, predict
+    from podlake.transforms.capture.whatif import Edits, predict
 
     for pattern, factor in (faster or {}).items():
         if not 0 < factor <= math.inf:
             raise PodlakeError(f"{pattern}={factor}: the factor must be above 0")
     hosts, kinds = ((each,) if isinstance(each, str) else tuple(each) for each in (fix_hosts, without))
-    return predict(lake, run, capture, Changes(hosts, balance, kinds, dict(faster or {})))
+    return predict(lake, run, capture, Edits(hosts, balance, kinds, dict(faster or {})))

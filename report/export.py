@@ -12,26 +12,22 @@ from typing import Any, BinaryIO, NamedTuple
 
 import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from podlake.lake import PodlakeError
 from podlake.lake.storage import absolute, in_parallel, storage_for
 from podlake.report.earlier_exports import is_exported_database, is_exported_table, listed_tables, parquet_files
 from podlake.report.output import create
 from podlake.report.ownership import require_own
+from podlake.sql import tuning
 from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
-from podlake.sql.parts import keep_findings
+from podlake.sql.flat import flattened, write_described
 from podlake.sql.text import identifier, literal
 
 # These grow with the number of events, so they are exported only when asked for.
 _DETAIL = {"events", "collectives", "critical_path", "memory_timeline", "memory_viewer_heap", "tf_data_executions"}
 # So are these, which repeat a large table for each host.
 _DETAIL |= {f"{view}_by_host" for view in ("hlo_op_stats", "kernel_stats", "memory_viewer", "op_profile", "roofline")}
-
-# Types that BigQuery or a BI tool would refuse or round. An unsigned id can exceed the largest signed integer.
-_PLAIN = {"hugeint": "BIGINT", "ubigint": "VARCHAR", "decimal": "DOUBLE", "enum": "VARCHAR", "null": "VARCHAR"}
-_NESTED = {"list", "array", "struct", "map"}
 
 _DESCRIPTIONS = {
     None: "One row per exported table and column, for tools that show no comments.",
@@ -42,12 +38,14 @@ _DESCRIPTIONS = {
 _AGGREGATES = [
     name for name, view in packaged_views().items() if not (name.startswith("_") or view.parameters or name in _DETAIL)
 ]
+# What many of those read, each after its sources.
+_SHARED = ("_history", "_summaries", "_overview", "_captures", "_jobs", "_periods", "bottlenecks", "problems", "fleet")
 
 
 class _Table(NamedTuple):
-    """The query for a table's rows, and the descriptions of its columns; under None, that of the table."""
+    """A table's rows, and the descriptions of its columns; under None, that of the table."""
 
-    query: str
+    rows: duckdb.DuckDBPyRelation
     meanings: Mapping[str | None, str]
 
 
@@ -82,13 +80,13 @@ def export(
     opened = open_lake(lake, run, names, users_first=bool(chosen))
     if macros := [name for name in names if opened.public()[name].parameters]:
         raise PodlakeError(f"{macros[0]} compares two runs, so it cannot be exported; try `podlake diff`")
-    opened.prepare(2 * [f"FROM {name}" for name in names])  # Each is planned for its columns, and again for its rows.
-    if set(_AGGREGATES) <= set(names):
-        keep_findings(opened)
+    tuning.suit(opened.database, opened.profiles)
+    if not chosen:
+        tuning.freeze(opened.database, *_SHARED)
     tables = _described(opened, names)
     if uri.endswith(".duckdb"):
         return _write_database(opened.database, tables, uri)
-    counts = _write_folder(opened.database, tables, uri)
+    counts = _write_folder(tables, uri)
     in_parallel(storage_for(uri).delete, obsolete)
     return counts
 
@@ -113,25 +111,13 @@ def _described(opened: OpenLake, names: Iterable[str]) -> dict[str, _Table]:
     database, public, meanings = opened.database, opened.public(), opened.meanings()
     tables, rows = {}, []
     for name in names:
-        view = database.view(name)
+        view = database.sql(f"FROM memory.{identifier(name)}")
         own = {None: public[name].doc} | {column: meanings[name].get(column) for column in view.columns}
-        tables[name] = _Table(_plain_query(view, name), {column: text for column, text in own.items() if text})
+        tables[name] = _Table(flattened(view), {column: text for column, text in own.items() if text})
         rows += [(name, column, text) for column, text in own.items()]
     rows += [("descriptions", column, text) for column, text in _DESCRIPTIONS.items()]
     listed = pa.table(list(zip(*rows, strict=True)), names=["table_name", "column_name", "description"])
-    database.from_arrow(listed).create("_descriptions")
-    return tables | {"descriptions": _Table("FROM memory._descriptions", _DESCRIPTIONS)}
-
-
-def _plain_query(view: duckdb.DuckDBPyRelation, name: str) -> str:
-    """The query that gives a view's rows in types that BI tools can read. Nested values become JSON."""
-    columns = []
-    for column, kind in zip(map(identifier, view.columns), view.types, strict=True):
-        if kind.id in _NESTED:
-            columns.append(f"to_json({column})::VARCHAR AS {column}")
-        else:
-            columns.append(f"{column}::{_PLAIN[kind.id]} AS {column}" if kind.id in _PLAIN else column)
-    return f"SELECT {', '.join(columns)} FROM memory.{identifier(name)}"
+    return tables | {"descriptions": _Table(database.from_arrow(listed), _DESCRIPTIONS)}
 
 
 def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, _Table], uri: str) -> dict[str, int]:
@@ -141,9 +127,10 @@ def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, _Tabl
         draft = os.path.join(folder, "draft.duckdb")
         # The drivers of BI tools lag behind DuckDB.
         database.execute(f"ATTACH {literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0')")
-        for name, (query, meanings) in tables.items():
+        for name, (rows, meanings) in tables.items():
             table = f"draft.{identifier(name)}"
-            ((counts[name],),) = database.execute(f"CREATE TABLE {table} AS {query}").fetchall()
+            rows.create(table)
+            ((counts[name],),) = database.execute(f"SELECT count(*) FROM {table}").fetchall()
             targets = (f"COLUMN {table}.{identifier(column)}" if column else f"TABLE {table}" for column in meanings)
             comments = map("COMMENT ON {} IS {}".format, targets, map(literal, meanings.values()))
             database.execute(f"BEGIN; {'; '.join(comments)}; COMMIT")
@@ -153,24 +140,19 @@ def _write_database(database: duckdb.DuckDBPyConnection, tables: dict[str, _Tabl
     return counts
 
 
-def _write_folder(database: duckdb.DuckDBPyConnection, tables: dict[str, _Table], uri: str) -> dict[str, int]:
+def _write_folder(tables: dict[str, _Table], uri: str) -> dict[str, int]:
     """Write views as Parquet files, and give the number of rows of each. None is replaced until all are ready."""
     with ExitStack() as drafts:
         return {
-            name: _write_parquet(database, table, drafts.enter_context(create(f"{uri}/{name}.parquet")))
+            name: _write_parquet(table, drafts.enter_context(create(f"{uri}/{name}.parquet")))
             for name, table in tables.items()
         }
 
 
-def _write_parquet(database: duckdb.DuckDBPyConnection, table: _Table, file: BinaryIO) -> int:
+def _write_parquet(table: _Table, file: BinaryIO) -> int:
     """Write a view as a Parquet file, with its descriptions as metadata, and give the number of rows."""
-    query, meanings = table
-    batches: Any = database.sql(query).to_arrow_reader(2**17)
-    fields = [field.with_metadata({"doc": meanings.get(field.name, "")}) for field in batches.schema]
-    schema, rows = pa.schema(fields, {"doc": meanings.get(None, "")}), 0
-    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-            rows += len(batch)
+    batches: Any = table.rows.to_arrow_reader(2**17)
+    columns = {column: text for column, text in table.meanings.items() if column}
+    rows = write_described(file, batches.schema, batches, table.meanings.get(None, ""), columns)
     file.flush()  # A full disk must show now.
     return rows

@@ -23,7 +23,7 @@ _POD_CELLS = 50_000
 _CURVE_STRETCHES = 400
 _CAPTURE = "run_id, capture"
 _HOST = "run_id, capture, profile_id"
-_PARTS = "avg(COLUMNS('^(step|compute|collective|device_to_device|input|output|compile|kernel_launch|host|other)_ms$'))"
+_PARTS = "avg(COLUMNS('_ms$'))"
 
 _HLO_COLUMNS = """core, rank, hlo_op, category, program, op_name, source_line, occurrences, self_us, total_us,
     self_fraction, flops, flops_utilization, hbm_utilization, bound_by"""
@@ -62,12 +62,9 @@ _PLANS = f"""
 
 # What several sections read is computed once: these views, and these tables, which hold nothing across runs.
 # Those with a `scope` hold a view and its twin `_by_host` at once. A capture of one host needs only the first.
-KEPT = ("bottlenecks", "fleet")
+FROZEN = ("_history", "_summaries", "_overview", "_periods", "_jobs", "bottlenecks", "problems", "fleet")
 SHARED = f"""
 CREATE TABLE _report_pod AS FROM pod_viewer WHERE NOT is_sparse_core;
-CREATE TABLE _report_phases AS
-    SELECT {_CAPTURE}, list({{phase: phase, share: round(period_fraction, 4)}} ORDER BY phase) AS phases
-    FROM wall_time WHERE period_fraction >= 0.001 GROUP BY ALL;
 CREATE TABLE _report_scopes AS
     SELECT profile_id, unnest(if(count(*) OVER (PARTITION BY {_CAPTURE}) > 1, ['', profile_id], [''])) AS scope
     FROM _profiles WHERE status <> 'rejected';
@@ -83,18 +80,15 @@ CREATE TABLE _report_roofline AS
     SELECT {_CAPTURE}, scope, {_ROOFLINE_COLUMNS} FROM _roofline('levels');
 CREATE TABLE _report_programs AS {_PLANS}
 """
-# In a large lake the captures' pages are made part by part, and the fleet's page gets these tables from each.
-GATHERED = ("_kept_bottlenecks", "_report_phases")
 
 
 def _step_parts(keys: str) -> list[Section]:
     return [
-        Section("parts", "step_ms", f"SELECT {keys}, {_PARTS} FROM _report_pod GROUP BY ALL"),
         Section(
             "step_parts",
             "aligned_index",
-            f"""SELECT {keys}, aligned_index, step, {_PARTS}, avg(gap_input_ms) AS gap_input_ms,
-            max(input_ms + gap_input_ms) AS longest_input_ms FROM _report_pod GROUP BY ALL""",
+            f"""SELECT {keys}, aligned_index, step, {_PARTS},
+            max(input_ms) AS longest_input_ms FROM _report_pod GROUP BY ALL""",
             limit=5000,
         ),
     ]
@@ -162,7 +156,10 @@ FLEET = [
         )
         FROM fleet
         JOIN _history USING (run_id, run, capture)
-        LEFT JOIN _report_phases USING ({_CAPTURE})""",
+        LEFT JOIN (
+            SELECT {_CAPTURE}, list({{phase: phase, share: round(period_fraction, 4)}} ORDER BY phase) AS phases
+            FROM wall_time WHERE period_fraction >= 0.001 GROUP BY ALL
+        ) USING ({_CAPTURE})""",
         _ALL,
     ),
     Section(
@@ -209,8 +206,8 @@ CAPTURE = [
     Section(
         "pod_viewer",
         "aligned_index, host, device",
-        f"""SELECT * EXCLUDE (step_index, start_ps, gap_input_ms, gap_compile_ms, gap_idle_ms, is_sparse_core,
-            sync_ps), sync_ps IS NOT NULL AS has_collective
+        f"""SELECT * EXCLUDE (step_index, start_ps, is_sparse_core, is_warmup, is_steady, sync_ps),
+            sync_ps IS NOT NULL AS has_collective
         FROM _report_pod
         WINDOW steps AS (PARTITION BY {_CAPTURE} ORDER BY aligned_index)
         QUALIFY count(*) OVER steps <= {_POD_CELLS} OR rank() OVER steps = 1""",

@@ -19,12 +19,12 @@ from podlake.report import sections
 from podlake.report.bundle import asset, require_room, write_assets
 from podlake.report.data import Key, Reader, Rows, as_script
 from podlake.report.output import Write, text_files
-from podlake.report.timeline.tab import QUERIES, Timelines
+from podlake.report.parts import parts
+from podlake.report.timeline.tab import Timelines
+from podlake.sql import tuning
 from podlake.sql.captures import find_capture, find_sides
 from podlake.sql.connection import OpenLake, open_lake
 from podlake.sql.definitions import packaged_views
-from podlake.sql.keeping import keep
-from podlake.sql.parts import gather, parts
 
 _REGRESSION_PAGES = 20
 _FOLDERS = ("assets", "captures", "diffs", "runs")
@@ -75,7 +75,8 @@ def write_report(
     folder, opened = absolute(out), open_lake(lake, run, public)
     require_room(folder, _FOLDERS)
     database = opened.database
-    opened.prepare([sections.SHARED, *QUERIES, *(each.query or f"FROM {each.name}" for each in _PAGED)])
+    tuning.suit(database, opened.profiles)
+    tuning.freeze(database, *sections.FROZEN)
     asked = [_asked(database, base, new) for base, new in diffs]
     compared = {diff: _compare(database, diff) for diff in asked}
     kinds = database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()
@@ -85,13 +86,11 @@ def write_report(
         pages: dict[Key, str] = {}
         timelines = Timelines(opened, _file_name)
         for part in parts(opened, public):
-            _keep_views(part)
+            if part is not database:
+                tuning.freeze(part, *sections.FROZEN)
             part.execute(sections.SHARED)
             timelines.write(part, write)
             pages |= _write_captures(part, write)
-            for table in sections.GATHERED:
-                gather(database, part, table)
-        _keep_views(database)
         fleet = {section.name: Reader(database, section).take() for section in sections.FLEET}
         compared |= {diff: _compare(database, diff) for diff in _regressions(fleet["trends"]) if diff not in compared}
         listed = [_write_diff(tables, pages, write) for tables in compared.values()]
@@ -101,11 +100,6 @@ def write_report(
     with text_files(folder, ["index.html"]) as write:
         write("index.html", _page("fleet", "Fleet", "", fleet, links=links, diffs=listed, asOf=as_of))
     return Report(f"{folder}/index.html", len(pages), len(listed))
-
-
-def _keep_views(database: duckdb.DuckDBPyConnection) -> None:
-    for view in sections.KEPT:
-        keep(database, view)
 
 
 def _page(kind: str, title: str, home: str, tables: Mapping[str, Rows], script: str = "", **facts: Any) -> str:

@@ -24,7 +24,8 @@ from podlake.report.timeline import EVER, json_trace, proto_trace, query, readin
 from podlake.report.timeline.slices import Slices
 from podlake.sql import not_computed
 from podlake.sql.captures import find_capture
-from podlake.sql.connection import connect_own, connect_to_profiles
+from podlake.sql.connection import connect_own, open_contents
+from podlake.sql.contents import Contents
 
 _FORMATS = {".pftrace": proto_trace.encode, ".json": json_trace.encode}
 _HEAD_BYTES = 2**22  # Room for the names of all threads, with which a trace begins.
@@ -106,7 +107,7 @@ def _slices(reader: reading.SliceReader, lake: Lake, profiles: pa.Table, windows
     """The slices of all windows. Each group of hosts has a connection, so that its queries open no other's files."""
     for group in _groups(windows):
         own = profiles.filter(pc.is_in(profiles["profile_id"], group["profile_id"]))
-        with connect_to_profiles(lake, own, reading.VIEWS) as database:
+        with open_contents(Contents(lake, own), reading.VIEWS).database as database:
             yield from reader.read(database, group)
 
 

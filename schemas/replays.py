@@ -1,17 +1,14 @@
-"""What the second stage of an ingest writes for a capture: a record in a log of its own, and three files."""
+"""The tables that a capture's replay fills."""
 
 import pyarrow as pa
 
 from podlake.schemas.events import EVENT_ID
-from podlake.schemas.log import RUN_ID
 from podlake.schemas.table import BOOL, DOUBLE, INT32, INT64, TEXT, Table, column
 
-# Raise this when the stage gives something else for the same profiles. The next ingest then replays them again.
-REPLAY_VERSION = 2
-
-REPLAY_ID = column("replay_id", INT64, "The replay that wrote the row.")
-_PROFILE_ID = column("profile_id", TEXT, "The host's profile.")
-_ALIGNED_INDEX = column("aligned_index", INT64, "The step's position in its capture, from 0.")
+PROFILE_ID = column(
+    "profile_id", TEXT, "Identifies one host's profile. Join on it together with an id that is local to it."
+)
+ALIGNED_INDEX = column("aligned_index", INT64, "The step's position in its capture, from 0. Unique, unlike `step`.")
 
 _TRANSFER = [
     ("op", TEXT),
@@ -32,19 +29,12 @@ _STRAGGLER = [
     ("device", TEXT),
     ("leading_share", DOUBLE),
     ("blamed_steps", pa.list_(INT64)),
-    ("blamed_indexes", pa.list_(INT64)),
 ]
 
 REPLAYS = Table(
-    "replays",
-    "One row per replay of a capture. It counts only while its profiles' versions are the capture's live ones.",
+    "podlake_replays",
+    "One row per capture whose devices exchange data: what its replay found.",
     (
-        REPLAY_ID,
-        RUN_ID,
-        column("versions", TEXT, "A hash of the `version_id`s of the capture's profiles."),
-        column("replay_version", INT32, "The version of podlake's replay."),
-        column("is_lost", BOOL, "A file of it was damaged, so it no longer counts."),
-        column("tables", pa.list_(TEXT), "The tables that have a file for it."),
         column("reason", TEXT, "Why the capture cannot be replayed; NULL if it can."),
         column("hosts", INT32, "Number of hosts that were replayed."),
         column("steps", INT32, "Number of steps: those after the warm-up that all these hosts recorded."),
@@ -76,7 +66,7 @@ CALL_WAITS = Table(
     "podlake_call_waits",
     "One row per collective, send or receive of a replayed step.",
     (
-        _PROFILE_ID,
+        PROFILE_ID,
         EVENT_ID,
         column("waiting_ns", INT64, "From its start until the last peer that it needed had arrived."),
         column("transfer_ns", INT64, "From then until the data was there."),
@@ -84,14 +74,15 @@ CALL_WAITS = Table(
         column("is_inferred", BOOL, "The trace does not say who its peers are."),
         column("awaited_profile_id", TEXT, "The profile of the peer that arrived last, if it waited for one."),
     ),
+    per_profile=True,
 )
 
 HOST_DELAYS = Table(
     "podlake_host_delays",
-    "One row per replayed step and host.",
+    "One row per replayed step and host. It is not stored, but goes into `podlake_straggler_steps`.",
     (
-        _PROFILE_ID,
-        _ALIGNED_INDEX,
+        PROFILE_ID,
+        ALIGNED_INDEX,
         column("device", TEXT, "The host's device that worked the most beyond its typical peer."),
         column("is_blamed", BOOL, "That was over 5% of a step, and the host had no slack for it."),
         column("is_one_device", BOOL, "Its other devices were not slow."),
@@ -107,8 +98,8 @@ PATH_PARTS = Table(
     "One row per part of a capture's critical path: of a stretch of work, or a transfer.",
     (
         column("position", INT64, "Orders the parts."),
-        _PROFILE_ID,
-        _ALIGNED_INDEX,
+        PROFILE_ID,
+        ALIGNED_INDEX,
         column("device", TEXT, "The device, or `CPU` on a host without one."),
         column("start_ps", INT64, "Start, from the profile's start."),
         column("duration_ps", INT64, "Its length."),
@@ -116,6 +107,5 @@ PATH_PARTS = Table(
         column("event_id", INT64, "For a transfer, its call."),
         column("op", TEXT, "For a transfer, its op."),
     ),
+    per_profile=True,
 )
-
-TABLES = (CALL_WAITS, HOST_DELAYS, PATH_PARTS)

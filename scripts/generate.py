@@ -8,15 +8,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import duckdb
-
 from podlake.lake import Lake
-from podlake.schemas import TABLES, Table, log, packed, replays
+from podlake.schemas import TABLES, Table, answers, log, packed
 from podlake.schemas.table import description
 from podlake.schemas.times import OP_TIMES
 from podlake.sql import connect
 from podlake.sql.definitions import packaged_views
-from podlake.sql.dependencies import key_of, sources_of
 from podlake.sql.stored import IDENTITY, descriptions
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -81,7 +78,7 @@ def reference() -> str:
         lines.append(f"| `{table.name}` | {'profile' if table.per_profile else 'batch'} | {keys} and {rest} |")
     lines += ["", "### Packed columns", "", "[The lake](lake.md#packed-events) says how the views' columns follow.", ""]
     lines += _columns((column.name, str(column.type), description(column)) for column in added.values())
-    for folder_name, tables in (("data", [*differing, *replays.TABLES]), ("log", [*log.TABLES, replays.REPLAYS])):
+    for folder_name, tables in (("data", [*differing, *answers.TABLES]), ("log", [*log.TABLES, answers.ANSWERS])):
         for table in tables:
             lines += _table(folder_name, table)
     return "\n".join(lines)
@@ -106,20 +103,10 @@ def view_names() -> str:
     return f'"""{doc}"""\n\nVIEW_NAMES = (\n{listed})\n'
 
 
-def view_sources() -> str:
-    """A line for each view with what it reads, which saves every connection from parsing it."""
-    database = duckdb.connect()
-    lines = (" ".join([key_of(view), *sources_of(view.select, database)]) for view in packaged_views().values())
-    return "# scripts/generate.py writes this: each view, a checksum of its SQL, and what it reads.\n" + "".join(
-        f"{line}\n" for line in lines
-    )
-
-
 def generated() -> dict[Path, str]:
     texts = {
         "docs/reference.md": reference(),
         "schemas/view_names.py": view_names(),
-        "sql/views/sources.txt": view_sources(),
     }
     return protobuf_modules() | {ROOT / name: text for name, text in texts.items()}
 

@@ -7,7 +7,6 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
 import duckdb
@@ -20,7 +19,8 @@ from podlake.lake.errors import unknown
 from podlake.lake.layout import new_id
 from podlake.lake.storage import is_remote
 from podlake.schemas import log
-from podlake.sql import keeping, not_computed, replayed
+from podlake.sql import answered, not_computed, tuning
+from podlake.sql.contents import Contents
 from podlake.sql.definitions import View, packaged_views
 from podlake.sql.dependencies import in_order
 from podlake.sql.namespaces import with_users_tables
@@ -32,31 +32,26 @@ _log = logging.getLogger(__name__)
 _LOADED = {
     "_profiles": descriptions(log.PROFILES.columns) | IDENTITY | not_computed.COLUMNS | duplicates.COLUMNS,
     "_labels": descriptions(log.LABELS.columns),
-    replayed.LOADED: replayed.COLUMNS,
+    answered.LOADED: answered.COLUMNS,
 }
 # DuckDB takes a path with a wildcard for a pattern, lists folders for it and cuts it at backslashes. SQL is UTF-8.
 _NO_PLAIN_PATH = re.compile(r"[*?\[\ud800-\udfff]")
-# A stored table gets `profile_id` from a join. If DuckDB may reorder that with the joins above it, it can first join
-# two tables on an id that is local to a profile, which pairs every profile with every other.
-_KEEP_VIEWS_WHOLE = "SET disabled_optimizers = 'projection_pullup'"
 # A query with one of these may ask what views there are, or what they mean.
 _CATALOG = re.compile(r"duckdb_\w+|pragma\w*|information_schema|pg_catalog|sqlite_master|show")
-# Only such a text surely changes nothing, `thresholds` least of all, before it reads a view.
-_ONE_SELECT = re.compile(r"(?is)\s*(?:select|from|with)\b[^;]*;?\s*")
 
 
 @dataclass(frozen=True)
 class OpenLake:
-    """A connection, with the rows of the lake's catalog that it holds and its views, each after its sources."""
+    """A connection, with what it shows of the lake and its views, each after its sources."""
 
     database: duckdb.DuckDBPyConnection
-    lake: Lake
-    profiles: pa.Table
+    contents: Contents
     views: list[View]
 
-    def prepare(self, queries: Iterable[str]) -> None:
-        """Make some queries quicker if the lake is small. A later change to `thresholds` may then have no effect."""
-        keeping.prepare(self.database, self.profiles, self.views, queries)
+    @property
+    def profiles(self) -> pa.Table:
+        """The rows of the lake's catalog that it holds."""
+        return self.contents.profiles
 
     def meanings(self) -> dict[str, Mapping[str, str]]:
         """By view, the descriptions of its columns, among those of the other columns of its sources."""
@@ -105,12 +100,7 @@ def connect_for(query: str, lake: str | os.PathLike[str] | None, run: str | None
     if any(map(_CATALOG.fullmatch, words)):
         return connect(lake, run)
     # If it names no view it may have mistyped one, and DuckDB suggests from those that exist.
-    opened = _open(lake, run, lambda public: [name for name in public if name in words] or public, True)
-    if _ONE_SELECT.fullmatch(query):
-        # Named twice, the query's views are all computed now. What it does with them may need every thread.
-        opened.prepare([query, query])
-        _use_usual_settings(opened.database)
-    return opened.database
+    return _open(lake, run, lambda public: [name for name in public if name in words] or public, True).database
 
 
 def open_lake(
@@ -138,27 +128,38 @@ def _open(
     """Open a lake with the views that `choose` picks from the public names."""
     source = Lake.at(lake).require()
     commits = source.log(log.PROFILES).read()
-    profiles = not_computed.with_missing_tools(catalog.catalog(source, run, commits.records))
-    not_computed.warn(profiles)
+    contents = Contents(source, catalog.catalog(source, run, commits.records))
+    not_computed.warn(contents.profiles)
     if needs_compacting(commits):
         _log.warning("%s has many small files, which slow every query; run `podlake compact`", source.uri)
-    return _with_views(source, profiles, choose, users_first)
+    opened = _with_views(contents, choose, users_first, {})
+    if _reads(opened.views, answered.LOADED) and (count := len(contents.captures) - len(contents.answers)):
+        _log.warning(
+            "not_analysed: %s of %s captures have no answers yet; the next `podlake ingest` or `podlake compact` "
+            "works them out",
+            f"{count:,}",
+            f"{len(contents.captures):,}",
+        )
+    return opened
 
 
-def connect_to_profiles(lake: Lake, profiles: pa.Table, views: Iterable[str]) -> duckdb.DuckDBPyConnection:
-    """A connection with some views, public or private, that hold only some rows of the lake's catalog."""
-    return open_part(lake, not_computed.with_missing_tools(profiles), views).database
+def open_contents(contents: Contents, views: Iterable[str], steps: Mapping[str, View] | None = None) -> OpenLake:
+    """Open some views, public or private, that hold only some contents of a lake.
+
+    `steps` take the place of the views of their names. Those that are tables are left for the caller to make.
+    """
+    return _with_views(contents, lambda _: list(views), False, steps or {})
 
 
-def open_part(lake: Lake, profiles: pa.Table, views: Iterable[str]) -> OpenLake:
-    """Open some of the `profiles` of an open lake, with some views, public or private."""
-    return _with_views(lake, profiles, lambda _: list(views), False)
+def _reads(views: Iterable[View], table: str) -> bool:
+    return any(table in (view.sources or ()) for view in views)
 
 
 def _with_views(
-    source: Lake, profiles: pa.Table, choose: Callable[[list[str]], list[str]], users_first: bool
+    contents: Contents, choose: Callable[[list[str]], list[str]], users_first: bool, steps: Mapping[str, View]
 ) -> OpenLake:
-    """As `_open`, for given profiles."""
+    """As `_open`, for given contents."""
+    source, profiles = contents.lake, contents.profiles
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -166,38 +167,32 @@ def _with_views(
             "temp_directory": os.path.join(tempfile.gettempdir(), f"podlake-{new_id():016x}"),
         }
     )
-    _use_usual_settings(database)
+    tuning.use_safe_optimizers(database)
     locate = _locator(source, database)
     stored, users = stored_views(profiles, locate)
-    own = stored | replayed.replayed_views(None, locate) | packaged_views()
+    own = stored | answered.answered_views(None, locate) | packaged_views() | dict(steps)
     wanted = choose([name for name in {**own, **users} if not name.startswith("_")])
-    ordered = in_order(own, [name for name in wanted if name in own], database)
+    ordered = in_order(own, [name for name in wanted if name in own])
     _load(database, "_profiles", profiles)
-    if any("_labels" in (view.sources or ()) for view in ordered):
-        _load(database, "_labels", catalog.labels(source))
+    if _reads(ordered, "_labels"):
+        _load(database, "_labels", contents.labels)
     records = None
-    if any(replayed.LOADED in (view.sources or ()) for view in ordered):
-        _load(database, replayed.LOADED, records := replayed.live_replays(source, profiles))
-        with_files = replayed.replayed_views(records, locate)
+    if _reads(ordered, answered.LOADED):
+        _load(database, answered.LOADED, records := contents.answers)
+        with_files = answered.answered_views(records, locate)
         ordered = [with_files.get(view.name, view) for view in ordered]
     made = {view.name for view in ordered}
     tables = [view for name, view in users.items() if name in wanted or name in made]
     if not is_remote(source.uri) and (damage := damaged_tables(source, (view.files for view in (*ordered, *tables)))):
         stored, users = stored_views(profiles, locate, damage)
-        stored |= replayed.replayed_views(records, locate, damage)
+        stored |= answered.answered_views(records, locate, damage)
         ordered = [stored[view.name] if view.files else view for view in ordered]
         tables = [users[view.name] for view in tables]
     schemas, ordered = with_users_tables(ordered, tables, users_first)
-    statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in ordered)]
+    now = (view for view in ordered if not (view.is_table and view.name in steps))
+    statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in now)]
     database.execute("\n;".join(["BEGIN", *statements, "COMMIT"]))
-    return OpenLake(database, source, profiles, ordered)
-
-
-def _use_usual_settings(database: duckdb.DuckDBPyConnection) -> None:
-    """Give a connection every thread, and every optimizer that is safe."""
-    database.execute("RESET threads; RESET disabled_optimizers")
-    with suppress(duckdb.ParserException):  # A DuckDB that has no such optimizer.
-        database.execute(_KEEP_VIEWS_WHOLE)
+    return OpenLake(database, contents, ordered)
 
 
 def _locator(lake: Lake, database: duckdb.DuckDBPyConnection) -> Callable[[str], str]:
@@ -219,12 +214,11 @@ def _describe(opened: OpenLake) -> None:
     """Put the descriptions where `duckdb_views()` and `duckdb_columns()` show them."""
     database, public, meanings = opened.database, opened.public(), opened.meanings()
     statements = []
-    with keeping.stand_ins(database, opened.views):
-        for name, view in public.items():
-            target = f"memory.main.{identifier(name)}"
-            statements.append(f"COMMENT ON {view.kind} {target} IS {literal(view.doc)}")
-            columns = f"SELECT name FROM pragma_table_info({literal(target)})"
-            for (column,) in () if view.parameters else database.execute(columns).fetchall():
-                if text := meanings[name].get(column):
-                    statements.append(f"COMMENT ON COLUMN {target}.{identifier(column)} IS {literal(text)}")
-        database.execute(f"BEGIN; {'; '.join(statements)}; COMMIT")
+    for name, view in public.items():
+        target = f"memory.main.{identifier(name)}"
+        statements.append(f"COMMENT ON {view.kind} {target} IS {literal(view.doc)}")
+        columns = f"SELECT name FROM pragma_table_info({literal(target)})"
+        for (column,) in () if view.parameters else database.execute(columns).fetchall():
+            if text := meanings[name].get(column):
+                statements.append(f"COMMENT ON COLUMN {target}.{identifier(column)} IS {literal(text)}")
+    database.execute(f"BEGIN; {'; '.join(statements)}; COMMIT")

@@ -1,11 +1,11 @@
-"""Reads the files in the folders of `views/`.
+"""Reads the files in the folders of `views/` and `build/`.
 
 A file is a SELECT under a header of comments. The header's first paragraph describes the view. After it,
 `name: text` describes a column, and `@show` gives the query that `podlake show` prints. A line that starts
 with blanks continues the one before. A column that a view passes on keeps its description.
 
 With `@macro PARAMETERS` the file makes a table macro, and with `@table editable` a table that users can update.
-`{kinds}` stands for the rows of all the files in the folder `kinds/` beside it, each with its name as `kind`.
+`{kinds}` stands for the rows of all the files in `build/findings/kinds/`, each with its name as `kind`.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from podlake.sql.text import identifier, literal
 
 _ENTRY = re.compile(r"(@show|@macro|@table|[a-z0-9_]+:) (.*)")
 _KINDS = "{kinds}"
-_VIEWS = resources.files("podlake.sql") / "views"
+_ROOT = resources.files("podlake.sql")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class View:
     sources: tuple[str, ...] | None = None  # What it selects from, if that is known without parsing it.
     schema: str = "main"
     files: tuple[str, ...] = ()  # The names within the lake of those that it opens.
-    per_profile: bool = False  # Those files hold a table that grows with the events.
 
     @property
     def kind(self) -> str:
@@ -75,16 +74,28 @@ def _read_folder(folder: Traversable) -> list[View]:
     return [parse_view(file.name.removesuffix(".sql"), file.read_text(encoding="utf-8")) for file in files]
 
 
+def _read_folders(root: Traversable) -> list[View]:
+    views = (view for folder in root.iterdir() if folder.is_dir() for view in _read_folder(folder))
+    return sorted(views, key=lambda view: view.name)
+
+
 def finding_kinds() -> list[View]:
-    """The query of each kind of finding. They are parts of `bottlenecks`, and no views of their own."""
-    return _read_folder(_VIEWS / "diagnoses" / "kinds")
+    """The query of each kind of finding. They are parts of `_findings`, and no views of their own."""
+    return _read_folder(_ROOT / "build" / "findings" / "kinds")
 
 
 @cache
 def packaged_views() -> dict[str, View]:
-    """The views of all the files, by name."""
+    """The views of all the files in `views/`, by name."""
+    return {view.name: view for view in _read_folders(_ROOT / "views")}
+
+
+@cache
+def build_steps() -> dict[str, View]:
+    """The tables and macros of all the files in `build/`, by name."""
     selects = (f"SELECT {literal(kind.name)} AS kind, * FROM (\n{kind.select}\n)" for kind in finding_kinds())
     kinds = "\nUNION ALL BY NAME ".join(selects)
-    views = (view for folder in _VIEWS.iterdir() if folder.is_dir() for view in _read_folder(folder))
-    ordered = sorted(views, key=lambda view: view.name)
-    return {view.name: replace(view, select=view.select.replace(_KINDS, kinds)) for view in ordered}
+    return {
+        step.name: replace(step, select=step.select.replace(_KINDS, kinds), is_table=not step.parameters)
+        for step in _read_folders(_ROOT / "build")
+    }

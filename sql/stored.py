@@ -80,8 +80,7 @@ def stored_views(
             opened += () if error else clocked
         select = _select(table, masking.masked_rows(table, rows))
         meanings = IDENTITY | descriptions(table.columns)
-        stored = View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
-        return replace(stored, per_profile=table.per_profile)
+        return View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
 
     own_views = {}
     for table in TABLES:
@@ -95,6 +94,8 @@ def stored_views(
 
 
 def _sql_type(kind: pa.DataType) -> str:
+    if pa.types.is_struct(kind):
+        return f"STRUCT({', '.join(f'{field.name} {_sql_type(field.type)}' for field in kind)})"
     return f"{_sql_type(kind.value_type)}[]" if pa.types.is_list(kind) else _TYPES[kind]
 
 

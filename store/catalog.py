@@ -108,6 +108,11 @@ def removed_runs(lake: Lake) -> dict[str, str]:
     return removed_in(lake.records(log.REMOVALS))
 
 
+def of_runs(records: pa.Table, run_ids: Collection[str]) -> pa.Table:
+    """The records that belong to some runs."""
+    return records.filter(pc.is_in(records["run_id"], pa.array(list(run_ids), pa.string())))
+
+
 def without_runs(records: pa.Table, run_ids: Collection[str]) -> pa.Table:
     """The records that belong to none of some runs."""
     if not run_ids:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import catalog, leases, logs, replays
+from podlake.lake import answers, catalog, leases, logs
 from podlake.lake.commits import Snapshot
 from podlake.lake.errors import StorageError
 from podlake.lake.layout import Lake
@@ -41,24 +40,14 @@ class Compaction:
     held_by: str | None  # The lease of a job that may still run, if it kept more than the grace period would.
 
 
-def compact(
-    lake: str | os.PathLike[str] | None = None, *, grace: timedelta = GRACE, keep_events: timedelta | None = None
-) -> Compaction:
-    """Merge small files and commits, and delete what is unused. Readers and writers can go on meanwhile.
-
-    Args:
-        lake: A folder or `gs://` prefix; by default `$PODLAKE_LAKE`, then `./lake`.
-        grace: How long a file stays after its last use, and a removed run can be restored. A connection that is open
-            for longer can fail.
-        keep_events: Profiles recorded longer ago than this lose their raw events, and keep all else.
-    """
-    target = Lake.at(lake).require()
+def compact(target: Lake, grace: timedelta, keep_events: timedelta | None) -> Compaction:
+    """Merge small files and commits, and delete what is unused. `podlake.pipelines.compact` describes the arguments."""
     try:
         with leases.held(target, "compact") as own:
             now = next(lease.written_at for lease in leases.listed(target) if lease.uri == own)
             expired = removed_since(target, now - grace.total_seconds())
             before, after, aged, merged = _merge_profiles(target, expired, keep_events)
-            merged += _merge_other_logs(target)
+            merged += _merge_answers(target) + _merge_other_logs(target)
     except StorageError:
         sweep(target, grace)  # On a full disk, this is what makes room for the next try.
         raise
@@ -125,24 +114,34 @@ def _revised(profiles: pa.Table, moved: dict[int, int], aged: set[int]) -> pa.Ta
     return pa.Table.from_pylist(rows, profiles.schema).sort_by(ordered)
 
 
-def _merge_other_logs(lake: Lake) -> int:
-    """Merge every log but that of profiles, and give how many commits were merged."""
-    merged = 0
-    for kind in (kind for kind in logs.KINDS if kind != logs.PROFILES):
-        old = lake.log(kind.table).read()
-        kept = kind.live(old.records)
-        if kind == logs.REPLAYS and len(kept):  # The profiles are read second, so a replay that they lack is outdated.
-            kept = _wanted_replays(lake, kept)
-        if len(old.commits) > 1 or (kind.files and len(kept) < len(old.records)):
-            lake.log(kind.table).merge(old, kept)
-            merged += len(old.commits)
-    return merged
+def _merge_answers(lake: Lake) -> int:
+    """Merge the small batches and the log of answers, drop those that no longer count, and give the commits merged."""
+    old = lake.log(logs.ANSWERS.table).read()
+    kept = _wanted_answers(lake, old.records)  # The profiles are read second, so answers that they lack are outdated.
+    moved = merge_batches(lake, old.records, kept)
+    if not moved and len(old.commits) < 2 and len(kept) == len(old.records):
+        return 0
+    rows = kept.to_pylist()
+    for row in (row for row in rows if row["version_id"] in moved):
+        row |= {"batch_id": moved[row["version_id"]], "revision": row["revision"] + 1}
+    lake.log(logs.ANSWERS.table).merge(old, pa.Table.from_pylist(rows, kept.schema))
+    return len(old.commits)
 
 
-def _wanted_replays(lake: Lake, records: pa.Table) -> pa.Table:
-    """The replays of the live captures, and those of the removed runs that can still be restored."""
+def _wanted_answers(lake: Lake, records: pa.Table) -> pa.Table:
+    """The answers of the live captures, and those of the removed runs that can still be restored."""
     profiles = lake.records(log.PROFILES)
     shown = catalog.catalog(lake, records=profiles)
     hidden = catalog.without_runs(profiles, pc.unique(shown["run_id"]).to_pylist())
-    of_hidden = records.filter(pc.is_in(records["run_id"], pc.unique(hidden["run_id"])))
-    return pa.concat_tables([replays.of_captures(records, replays.replayable(shown)), of_hidden])
+    live = answers.live(records, answers.captures(shown, catalog.labels(lake))).select(records.column_names)
+    return pa.concat_tables([live, answers.newest(catalog.of_runs(records, pc.unique(hidden["run_id"]).to_pylist()))])
+
+
+def _merge_other_logs(lake: Lake) -> int:
+    """Merge the logs whose records name no files, and give how many commits were merged."""
+    merged = 0
+    for kind in (kind for kind in logs.KINDS if not kind.files):
+        if len((old := lake.log(kind.table).read()).commits) > 1:
+            lake.log(kind.table).merge(old, kind.live(old.records))
+            merged += len(old.commits)
+    return merged

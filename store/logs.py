@@ -8,15 +8,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from podlake.lake import catalog, replays
+from podlake.lake import answers, catalog
 from podlake.lake.layout import batch_file, own_file
 from podlake.schemas import TABLES, Table, log
-from podlake.schemas.replays import REPLAYS as REPLAY_RECORDS
+from podlake.schemas.answers import ANSWERS as ANSWER_RECORDS
 from podlake.schemas.tools import BUILT_IN, MISSING, read_versions, write_versions
 
 Record = dict[str, Any]
 
 _OWN_TABLES = frozenset(table.name for table in TABLES)
+_NAMING = ("run_id", "version_id", "batch_id", "own_tables", "batch_tables")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class LogKind:
         return runs
 
 
-def _profile_files(record: Record) -> list[str]:
+def _files(record: Record) -> list[str]:
     own = [own_file(table, record["run_id"], record["version_id"]) for table in record["own_tables"]]
     return own + [batch_file(table, record["batch_id"]) for table in record["batch_tables"]]
 
@@ -86,20 +87,16 @@ PROFILES = LogKind(
     log.PROFILES,
     catalog.live,
     "its profiles are out of the lake until their dumps are ingested again",
-    DataFiles(("run_id", "version_id", "batch_id", "own_tables", "batch_tables"), _profile_files, _profile_without),
+    DataFiles(_NAMING, _files, _profile_without),
 )
 LABELS = LogKind(log.LABELS, catalog.live_labels, "an ingest reads labels.json again, but --label must be given again")
 REMOVALS = LogKind(log.REMOVALS, catalog.live_removals, "what `podlake remove` did in it must be done again")
 JSON_FILES = LogKind(log.JSON_FILES, catalog.live_json_files, "an ingest looks at the start of those files again")
-REPLAYS = LogKind(
-    REPLAY_RECORDS,
-    replays.newest,
-    "the next ingest replays its captures again",
-    DataFiles(
-        ("run_id", "replay_id", "tables"),
-        lambda record: [own_file(table, record["run_id"], record["replay_id"]) for table in record["tables"]],
-        lambda record, _: record | {"is_lost": True},
-    ),
+ANSWERS = LogKind(
+    ANSWER_RECORDS,
+    answers.newest,
+    "its captures' answers are worked out again",
+    DataFiles(_NAMING, _files, lambda record, _: record | {"is_lost": True}),
 )
 
-KINDS = (PROFILES, LABELS, REMOVALS, JSON_FILES, REPLAYS)
+KINDS = (PROFILES, LABELS, REMOVALS, JSON_FILES, ANSWERS)

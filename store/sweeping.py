@@ -18,6 +18,7 @@ _DRAFT = r"\.[0-9a-f]{8}\.part"
 # Only names that podlake gives, so that nothing of a user's is touched if the lake shares a folder with it.
 _DATA = re.compile(rf"[0-9a-f]{{16}}\.parquet({_DRAFT})?")
 _COMMIT_DRAFT = re.compile(rf".*-[0-9a-f]{{16}}(\.merged)?\.parquet{_DRAFT}")
+_CURRENT_DRAFT = re.compile(rf"(\d\d|all)\.parquet{_DRAFT}")
 _JOB_NOTE = re.compile(rf"[a-z]+-[0-9a-f]{{16}}\.(json({_DRAFT})?|lease{_DRAFT})")
 _CLOCK_TICK_S = 1.0
 
@@ -52,7 +53,7 @@ def sweep(lake: Lake, grace: timedelta) -> Swept:
         return Swept([], [], held_by)
     unused = [
         file
-        for folder, names in (("data", _DATA), ("log", _COMMIT_DRAFT), ("jobs", _JOB_NOTE))
+        for folder, names in (("data", _DATA), ("log", _COMMIT_DRAFT), ("jobs", _JOB_NOTE), ("current", _CURRENT_DRAFT))
         for file in lake.storage.walk(lake.path(folder), names)
         if file.uri not in in_use
     ]

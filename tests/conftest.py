@@ -17,6 +17,7 @@ from reports import page, site, site_lake, window  # noqa: F401
 from traces import gpu_job, write
 
 from podlake.pipelines import ingest
+from podlake.sql import current, tuning
 from podlake.sql.connection import connect_for, open_lake
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -51,18 +52,17 @@ def _comparable(value):
 
 
 def prepared(lake, run=None):
-    """A connection for a test that asks every view. They are computed ahead, so `thresholds` must stay as they are."""
+    """A connection for a test that asks many views."""
     opened = open_lake(lake, run, users_first=True)
-    opened.prepare([f"FROM {name}" for name in opened.public()] * 2)
+    tuning.suit(opened.database, opened.profiles)
     return opened.database
 
 
-def answers(lake, prepare=True):
+def answers(lake):
     """Every view's rows, less what depends on where the files lie and on when they were read."""
     opened = open_lake(lake)
     database, views = opened.database, [name for name, view in opened.public().items() if view.kind == "VIEW"]
-    if prepare:
-        opened.prepare(f"FROM {view}" for view in views)
+    tuning.suit(database, opened.profiles)
     database.execute("SET threads = 1")
     kept = "COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id', 'uri', 'run_uri', 'ingested_at'))"
     return {
@@ -70,6 +70,13 @@ def answers(lake, prepare=True):
         for view in views
         for found in [database.execute(f"SELECT {kept} FROM {view}").fetchall()]
     }
+
+
+@pytest.fixture(autouse=True)
+def _only_some_tests_publish(request, monkeypatch):
+    """Writing `current/` takes as long as the rest of a tiny ingest, so a test's jobs do it only if it is marked."""
+    if not request.node.get_closest_marker("publishes"):
+        monkeypatch.setattr(current, "_LOOKS", 0)
 
 
 @pytest.fixture

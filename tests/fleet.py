@@ -83,7 +83,7 @@ def unused_files(lake):
     profiles = catalog.catalog(Lake.at(lake)).to_pylist()
     used = {own_file(name, p["run_id"], p["version_id"]) for p in profiles for name in p["own_tables"]}
     used |= {batch_file(name, p["batch_id"]) for p in profiles for name in p["batch_tables"]}
-    used |= logs.REPLAYS.runs_by_file(logs.REPLAYS.live(Lake.at(lake).records(logs.REPLAYS.table))).keys()
+    used |= logs.ANSWERS.runs_by_file(logs.ANSWERS.live(Lake.at(lake).records(logs.ANSWERS.table))).keys()
     return {str(file.relative_to(lake)) for file in (lake / "data").rglob("*") if file.is_file()} - used
 
 

@@ -3,13 +3,17 @@
 import random
 import re
 
+import pyarrow as pa
 import pytest
 from conftest import ROOT, ask, make_pod
 
-from podlake.lake import Lake
+from podlake.lake import Lake, catalog
 from podlake.pipelines import ingest
-from podlake.sql import connect
-from podlake.sql.definitions import finding_kinds
+from podlake.schemas.replays import HOST_DELAYS, REPLAYS
+from podlake.sql.building import Build
+from podlake.sql.contents import Contents
+from podlake.sql.definitions import build_steps, finding_kinds
+from podlake.transforms.capture.limits import LIMITS
 
 
 @pytest.fixture(scope="module")
@@ -36,13 +40,15 @@ def test_every_kind_has_a_title_a_colour_and_advice(example_lake):
 
 
 def test_a_kind_gives_only_the_columns_that_all_share(tmp_path):
-    database = connect(Lake.at(tmp_path).create().uri, views=["bottlenecks"])
-    ((definition,),) = database.execute("SELECT sql FROM duckdb_views() WHERE view_name = 'bottlenecks'").fetchall()
-    select = re.search(r"(?s)WITH captures.*(?=SELECT run_id, run, capture, row_number\(\))", definition)[0]
-    assert set(database.sql(f"{select} FROM findings").columns) == {
-        *("kind", "run_id", "run", "capture", "host", "lost_ms_per_step", "lost_fraction", "is_estimate", "op_name"),
-        *("iterator", "source_line", "steps", "evidence", "situations", "cause"),
-    }
+    lake, key = Lake.at(tmp_path).create(), [pa.field("run_id", pa.string()), pa.field("capture", pa.string())]
+    given = {"_replays": pa.schema([*key, *REPLAYS.columns]), "_host_delays": HOST_DELAYS.schema}
+    given["_predictions"] = pa.schema([*key, ("is_predictable", pa.bool_())])
+    build = Build(Contents(lake, catalog.catalog(lake)), given, LIMITS)
+    for name, schema in given.items():
+        build.give(name, schema.empty_table())
+    build.make(["_findings"])
+    shared = set(re.findall(r"NULL::\S+ AS (\w+)", build_steps()["_findings"].select))
+    assert {column for kind in finding_kinds() for column in build.database.sql(kind.select).columns} == shared
 
 
 def test_every_finding_is_explained_and_no_capture_loses_more_than_its_time(lake):

@@ -16,8 +16,10 @@ from podlake.report import sections
 from podlake.report.site import write_report
 from podlake.report.timeline import tab
 from podlake.schemas.proto import xspace_pb2
-from podlake.sql import keeping
+from podlake.schemas.replays import HOST_DELAYS
+from podlake.sql import building, contents, definitions, tuning
 from podlake.sql.connection import open_lake
+from podlake.transforms.capture.limits import LIMITS
 from podlake.transforms.discover.listing import list_sources
 
 FEW, TIMES = 2, 10
@@ -74,11 +76,10 @@ def queries(opened):
     (base,), (new,) = largest.fetchall()
     for name, view in opened.public().items():
         yield name, f"FROM {name}('{base}', '{new}')" if view.parameters else f"FROM {name}"
-    for view in sections.KEPT:
-        keeping.keep(database, view)
+    tuning.freeze(database, *sections.FROZEN)
     database.execute(sections.SHARED)
     tab.Timelines(opened, "{}{}".format).write(database, lambda *_: None)
-    statements = database.extract_statements(";\n".join(tab.QUERIES))
+    statements = database.extract_statements(";\n".join(map(tab.query, ("tab_steps", "tab_path"))))
     yield from ((f"timeline {number}", each.query) for number, each in enumerate(statements))
     for page in ("FLEET", "CAPTURE", "HOST"):
         yield from ((f"{page} {each.name}", each.query) for each in getattr(sections, page) if each.query)
@@ -98,7 +99,25 @@ def measured(grow, sample, folder, count):
     shutil.rmtree(folder / "logs")
     opened = open_lake(folder / "lake")
     opened.database.execute("SET threads = 1")  # Which halves the CPU time.
-    return {name: most_rows(opened.database, query) for name, query in queries(opened)}
+    found = {name: most_rows(opened.database, query) for name, query in queries(opened)}
+    return found | dict(measured_build(opened))
+
+
+def measured_build(opened):
+    """The most rows in each step of the second stage, with the whole lake as one batch."""
+    given = {
+        "_replays": opened.database.table("_replays").to_arrow_table(),
+        "_host_delays": HOST_DELAYS.schema.empty_table(),
+        "_predictions": opened.database.sql(
+            "SELECT run_id, capture, true AS is_predictable FROM fleet"
+        ).to_arrow_table(),
+    }
+    build = building.Build(opened.contents, given, LIMITS)
+    for name, rows in given.items():
+        build.give(name, rows)
+    steps = {name: step for name, step in definitions.build_steps().items() if step.is_table}
+    build.make(steps)
+    return ((f"build {name}", most_rows(build.database, step.select)) for name, step in steps.items())
 
 
 @pytest.mark.parametrize(
@@ -129,7 +148,7 @@ def test_a_second_report_writes_only_what_changed_and_parts_change_nothing(tmp_p
     del jobs[0]
     add(2)
     (spoilt := out / "assets/report.css").write_text(before["assets/report.css"].decode().upper())
-    monkeypatch.setattr(keeping, "_PART_PROFILES", 1)
+    monkeypatch.setattr(contents, "_PART_PROFILES", 1)
     assert write_report(lake, out).captures == 3
     rewritten = [file for file, inode in stamps.items() if file.stat().st_ino != inode]
     assert sorted(file.parent.name for file in rewritten) == ["assets", "runs", "site"]

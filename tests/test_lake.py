@@ -15,7 +15,7 @@ from podlake.lake.local import LocalStorage
 from podlake.pipelines import ingest
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request
-from podlake.schemas import TABLES, log, packed, replays
+from podlake.schemas import TABLES, answers, log, packed
 from podlake.transforms.tools import TOOLS
 from podlake.transforms.write.batches import commit, write_batch
 from podlake.transforms.write.profiles import Analysis
@@ -165,11 +165,11 @@ def test_one_run_opens_only_its_own_files(example_lake, tmp_path):
 
 
 def test_files_are_plain_parquet_with_the_declared_columns(example_lake):
-    declared = {table.name: table for table in (*TABLES, *replays.TABLES)} | packed.TABLES
+    declared = {table.name: table for table in (*TABLES, *answers.TABLES)} | packed.TABLES
     for folder in (example_lake / "data").iterdir():
         stored = pq.read_schema(next(folder.rglob("*.parquet")))
-        own = [field for field in stored if field.name not in ("version_id", "replay_id", "batch_id", "run_id")]
-        assert ("replay_id" if declared[folder.name] in replays.TABLES else "version_id") in stored.names
+        own = [field for field in stored if field.name not in ("version_id", "batch_id", "run_id")]
+        assert "version_id" in stored.names
         assert own == list(declared[folder.name].schema)
 
 
@@ -180,4 +180,4 @@ def test_a_column_that_older_files_lack_reads_as_null(run, lake):
         (next(lake.glob("log/profiles/*")), "hardware"),
     ):
         Lake.at(lake).write(str(file.relative_to(lake)), [pq.read_table(file).drop_columns(column)])
-    assert ask(lake, "SELECT steps, other_ms, hardware FROM overview") == [(2, None, None)]
+    assert ask(lake, "SELECT DISTINCT other_ms, hardware FROM steps JOIN profiles USING (profile_id)") == [(None, None)]

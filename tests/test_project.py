@@ -22,7 +22,7 @@ LOWEST = dict(re.match(r"([\w-]+)>=([\d.]+)", each).groups() for each in PROJECT
 MAY_IMPORT = {
     "schemas": set(),
     "lake": {"schemas"},
-    "transforms": {"schemas", "lake", "apache_beam", "numba"},
+    "transforms": {"schemas", "lake", "sql", "apache_beam", "numba"},
     "pipelines": {"schemas", "lake", "transforms", "sql", "apache_beam", "tensorflow"},
     "sql": {"schemas", "lake"},
     "report": {"schemas", "lake", "sql"},
@@ -88,7 +88,7 @@ def test_the_lower_bounds_install_and_pass(tmp_path):
 def test_every_problem_code_is_in_the_docs():
     source = "".join(file.read_text() for file in (ROOT / "transforms").rglob("*.py"))
     codes = set(re.findall(r'(?:RejectedError\(|Problem\(\s*"\w+",)\s*"(\w+)"', source))
-    assert codes | {"bad_label", "not_computed", "missing_ranks", "damaged", "duplicate"} == set(
+    assert codes | {"bad_label", "not_computed", "not_analysed", "missing_ranks", "damaged", "duplicate"} == set(
         re.findall(r"(?m)^\| `(\w+)` \| (?:error|warning|info) \|", (ROOT / "docs/inputs.md").read_text())
     )
 

@@ -8,8 +8,8 @@ import pytest
 from conftest import prepared, rows
 from ranks import data_parallel, lake_of, period_ms, pipeline, traces
 
+from podlake.transforms.capture.replay.groups import group_of, peer_of, read_groups
 from podlake.transforms.numeric.ranking import order_by, quantile_by
-from podlake.transforms.replay.groups import group_of, peer_of, read_groups
 
 approx = pytest.approx
 

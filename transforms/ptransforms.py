@@ -18,8 +18,9 @@ from podlake.lake import Lake
 from podlake.lake.layout import new_id
 from podlake.lake.storage import Location, absolute_all
 from podlake.schemas.structure import PROBLEMS
+from podlake.transforms.capture.ptransform import second_stage
 from podlake.transforms.discover.changes import IngestedProfiles, checked_patterns
-from podlake.transforms.discover.dumps import Dump
+from podlake.transforms.discover.dumps import Dump, digest
 from podlake.transforms.discover.labels import note_listing
 from podlake.transforms.discover.listing import is_wanted, list_around, list_sources
 from podlake.transforms.execute.metrics import count_profile, count_tool
@@ -123,7 +124,9 @@ class RunTool(beam.PTransform):  # type: ignore[misc]
 
 
 class WriteLake(beam.PTransform):  # type: ignore[misc]
-    """`Dump`s in; out comes a table of the records of each commit, once they are visible.
+    """`Dump`s in; out comes a table of the records of each commit, once they are visible and analysed.
+
+    After the commit comes the second stage, which stores the answers of each capture and publishes `current/`.
 
     Args:
         lake: Made if it does not exist.
@@ -154,6 +157,10 @@ class WriteLake(beam.PTransform):  # type: ignore[misc]
         self._commit_every, self._isolate, self._threaded = commit_every, isolate, threaded
 
     def expand(self, dumps: Any) -> Any:
+        """Commit the profiles, and then answer for their captures."""
+        return second_stage(self._commits(dumps), self._analysis.lake, is_stream=self._commit_every is not None)
+
+    def _commits(self, dumps: Any) -> Any:
         """Write each profile, then its batch, and commit: once at the end, or for each batch of a stream."""
         lake = self._analysis.lake
         work = functools.partial(ingest_dump, analysis=self._analysis, isolate=self._isolate)
@@ -221,6 +228,10 @@ def _list(notified: list[str] | None, sources: list[str], lake: Lake | None, lab
     faults = note_listing(lake.create(), listing, labels) if lake else []
     for warning in (*listing.hints, *faults, *(note.message for note in changes.notes)):
         _log.warning("%s", warning)
+    if lake and any(file.uri in (notified or ()) for file in listing.label_files.values()):
+        from podlake.transforms.capture.stage import bring_up_to_date  # New labels may come without a new dump.
+
+        bring_up_to_date(lake, list(map(digest, listing.label_files)))
     return changes.new
 
 

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from podlake.lake import PodlakeError
 from podlake.report.output import Write
 from podlake.report.timeline import EVENT_VIEWS, EVER, query
-from podlake.sql.connection import OpenLake, open_part
+from podlake.sql import tuning
+from podlake.sql.connection import OpenLake, open_contents
 
-QUERIES = (query("tab_steps"), query("tab_path"))  # Those that share views with the other pages.
 CAPTURES = 200  # A report draws no more captures than this,
 EVENTS = 50_000_000  # and no further one once the hosts that it draws hold this many events.
 ALL_HOSTS = 8  # A capture of more hosts than this
@@ -67,8 +67,8 @@ class Timelines:
         if not len(windows := part.sql(query("tab_hosts"), params=limits).to_arrow_table()):
             return
         profiles = self._lake.profiles.filter(pc.is_in(self._lake.profiles["profile_id"], windows["profile_id"]))
-        drawn = open_part(self._lake.lake, profiles, EVENT_VIEWS)
-        drawn.prepare([])
+        drawn = open_contents(self._lake.contents.part(profiles), EVENT_VIEWS)
+        tuning.suit(drawn.database, profiles)
         with drawn.database as database:
             database.from_arrow(windows).create("trace_windows")
             database.from_arrow(part.table("_timeline_path").to_arrow_table()).create("tab_path")

@@ -3,8 +3,8 @@
 CREATE OR REPLACE TABLE _timeline_periods AS
 SELECT profile_id, run_id, capture, aligned_index, step, start_ps, period_ms, is_steady, counts
 FROM _periods
-JOIN (SELECT profile_id, step_index, aligned_index, step FROM _aligned_steps) USING (profile_id, step_index)
-SEMI JOIN _timeline_captures USING (run_id, capture);
+SEMI JOIN _timeline_captures USING (run_id, capture)
+WHERE step_index IS NOT NULL;
 
 CREATE OR REPLACE TABLE _timeline_steps AS
 WITH means AS (

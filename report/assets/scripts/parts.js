@@ -1,8 +1,9 @@
-// The parts of a step, and charts that stack parts for many steps, cores or hosts.
+// The phases of a step's wall time, and charts that stack them for many steps, cores or hosts.
 
 import { keyOf } from "podlake/address";
-import { axis, chart, color, legend, tip } from "podlake/charts";
+import { axis, chart, legend, tip } from "podlake/charts";
 import { ms, shortener } from "podlake/format";
+import { PHASES, phasesOf } from "podlake/phases";
 
 /** @import { TipLine } from "podlake/charts" */
 /** @import { Point } from "podlake/echarts" */
@@ -10,29 +11,14 @@ import { ms, shortener } from "podlake/format";
 
 /** @typedef {{ key: string, label: string, color: string }} Part */
 
-// The parts of a step, in the order in which they are stacked.
-const PARTS = [
-  ["compute_ms", "Compute", "blue"],
-  ["collective_ms", "Collectives", "violet"],
-  ["device_to_device_ms", "Device to device", "pink"],
-  ["input_ms", "Input", "orange"],
-  ["output_ms", "Output", "brown"],
-  ["compile_ms", "Compile", "red"],
-  ["kernel_launch_ms", "Kernel launch", "yellow"],
-  ["host_ms", "Host work", "teal"],
-  ["other_ms", "Other", "grey"],
-];
-
 /**
- * Gives the parts of a step that take time in any of the rows.
+ * Gives the phases that take time in any of the rows, which have a column for each.
  * @param {Row[]} rows
  */
 export const partsIn = (rows) =>
-  PARTS.filter(([key]) => rows.some((row) => row[key] > 0)).map(([key, label, hue]) => ({
-    key,
-    label,
-    color: color(hue),
-  }));
+  phasesOf([...PHASES.keys()])
+    .map((phase) => ({ ...phase, key: phase.key === "launch" ? "kernel_launch_ms" : `${phase.key}_ms` }))
+    .filter(({ key }) => rows.some((row) => row[key] > 0));
 
 /**
  * @typedef {object} Stacking
@@ -50,7 +36,7 @@ export const partsIn = (rows) =>
  * @param {Stacking} [options]
  */
 export const partsChart = (label, rows, name, options) =>
-  stackedChart(label, rows, partsIn(rows), name, { more: (row) => [["Step time", ms(row.step_ms)]], ...options });
+  stackedChart(label, rows, partsIn(rows), name, { more: (row) => [["Wall time", ms(row.period_ms)]], ...options });
 
 /**
  * Draws one stacked bar for each row, or areas if bars would be too thin.

@@ -13,9 +13,10 @@
 -- flaw: Why no verdict can rest on it, in a sentence; NULL if one can.
 WITH sides AS MATERIALIZED (FROM _chosen(base_run, new_run, base_capture, new_capture)),
 files AS MATERIALIZED (
-    SELECT side, p.*, profile_id IN (SELECT profile_id FROM _counted_steps SEMI JOIN sides USING (run_id, capture)) AS steps
+    SELECT side, p.*, coalesce(steps > 0, false) AS steps
     FROM _profiles AS p
     JOIN sides USING (run_id, capture)
+    LEFT JOIN (SELECT profile_id, steps FROM _summaries) USING (profile_id)
 ),
 errors AS (
     SELECT

@@ -15,10 +15,10 @@
 -- is_significant: The change exceeds the noise.
 WITH sides AS MATERIALIZED (FROM _compared(base_run, new_run, base_capture, new_capture)),
 samples AS (
-    UNPIVOT (FROM _counted_steps JOIN sides USING (run_id, capture) WHERE counts)
-    ON step_ms, period_ms, compile_ms, input_ms, output_ms, kernel_launch_ms, host_compute_ms, device_to_device_ms,
-        collective_ms, device_compute_ms, other_ms
-    INTO NAME metric VALUE ms
+    SELECT side, profile_id, part AS metric, ms FROM _step_parts JOIN sides USING (run_id, capture)
+    UNION ALL
+    SELECT side, profile_id, 'step_ms', step_ms FROM _periods JOIN sides USING (run_id, capture)
+    WHERE counts AND step_ms IS NOT NULL
 ),
 figures AS (
     -- Hosts take their steps together, so more hosts do not make more independent samples.
@@ -27,7 +27,8 @@ figures AS (
         FROM samples GROUP BY ALL)
     GROUP BY ALL
     UNION ALL
-    SELECT side, 'step_median_ms', median(ms), NULL FROM samples WHERE metric = 'step_ms' GROUP BY side
+    SELECT side, unnest(['step_median_ms', 'period_ms']), unnest([step_median_ms, period_ms]), NULL
+    FROM _summaries JOIN sides USING (run_id, capture) WHERE profile_id IS NULL AND steps > 0
     UNION ALL
     SELECT side, 'peak_bytes', max(peak_bytes), NULL FROM _memory_peaks JOIN sides USING (run_id, capture) GROUP BY side
 ),

@@ -2,6 +2,4 @@
 --
 -- @show SELECT run, host, cause, pattern, share_of_steps, lost_ms_per_step, lost_fraction, alone_ms_per_step,
 --   device, method, capture FROM stragglers ORDER BY run, capture, rank
-WITH pod AS (FROM pod_viewer),
-compared AS (FROM _straggler_steps('pod'))
-FROM _stragglers('compared')
+SELECT * EXCLUDE (judged_fraction) FROM _stragglers WHERE judged_fraction >= (SELECT straggler FROM thresholds)

@@ -1,10 +1,9 @@
--- One row of the limits that every verdict goes by. To change one in a connection, `UPDATE thresholds SET ...`.
+-- One row of the limits that decide which findings and changes show. To change one in a connection,
+-- `UPDATE thresholds SET ...`.
 --
 -- @table editable
 -- input: Share of step time from which waiting for input is a finding, and a capture is `input_bound`.
--- straggler: Share of a step by which a host must be late to be blamed for it, and share of all step time that such
---   delays must add up to before any host is listed.
--- persistent: Share of its steps in which a host must be blamed to be a persistent straggler.
+-- straggler: Share of step time that late hosts must cost together for any to be listed; the same for slow links.
 -- compile: Share of step time from which compiling is a finding.
 -- communication: The same for collectives and copies between devices that no compute hides.
 -- output: The same for copies to the host, and for offloading.
@@ -12,10 +11,6 @@
 -- host: The same for other work on the host, for eager ops, and for a device's idle time that nothing explains.
 -- cpu_host: The same for dispatching on a host without devices, where busy cores cause some in any run.
 -- eager: The same for dispatching eager ops, if most op time is eager.
--- eager_ops: Share of op time that must be eager for that.
--- narrow_compute: Share of compute on types of 16 bits or fewer below which a GPU job counts as 32-bit.
--- padded_op: Share of an op's tiles that must be padding for it to count as padded.
--- saturated_op: Share of the peak memory bandwidth from which an op counts as memory-bound.
 -- ops: Share of step time that a change to some ops must promise to be a finding.
 -- memory_full: Share of an allocator's capacity from which its peak is a finding.
 -- memory_tight: Share of the capacity from which fragmentation matters.
@@ -25,11 +20,8 @@
 -- op_change: Share of the step time that an op must gain or lose to count as changed.
 -- stall: Share of wall time from which checkpoints, evaluation or garbage collection are a finding.
 -- unexplained: The same for time in no named code, on a host without devices.
--- warmup_compile: Share of a first step that must be compilation for it to be warm-up.
--- warmup: How many times longer than the median a first step must be to be warm-up without that.
 -- outlier: How many times longer than the median a step must be to be in `outlier_steps`.
 -- most_noise: The largest share of the step time that can count as noise.
--- memory_ample: Share of a device's memory up to which its peak leaves room to recompute less.
 -- bubble: Share of step time from which a pipeline's bubble is a finding.
 -- costed: Share of a total's time that must have known costs for it to have rates, an intensity and a `bound_by`.
 -- barely_costed: The same for it to have a `min_flops_utilization`.
@@ -37,7 +29,6 @@ SELECT COLUMNS(*)::DOUBLE FROM (
     SELECT
         0.05 AS input,
         0.05 AS straggler,
-        0.7 AS persistent,
         0.03 AS compile,
         0.15 AS communication,
         0.05 AS output,
@@ -45,10 +36,6 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         0.1 AS host,
         0.3 AS cpu_host,
         0.02 AS eager,
-        0.5 AS eager_ops,
-        0.1 AS narrow_compute,
-        0.2 AS padded_op,
-        0.5 AS saturated_op,
         0.1 AS ops,
         0.9 AS memory_full,
         0.7 AS memory_tight,
@@ -58,11 +45,8 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         0.005 AS op_change,
         0.05 AS stall,
         0.2 AS unexplained,
-        0.1 AS warmup_compile,
-        2 AS warmup,
         1.5 AS outlier,
         0.2 AS most_noise,
-        0.5 AS memory_ample,
         0.1 AS bubble,
         0.99 AS costed,
         0.05 AS barely_costed

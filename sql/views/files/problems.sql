@@ -13,6 +13,14 @@ SELECT run_id, run, capture, host, profile_id, uri, 'warning', 'not_computed', n
 FROM _profiles
 WHERE not_computed IS NOT NULL
 UNION ALL
+SELECT
+    run_id, run, capture, unnest(arg_min(struct_pack(host, profile_id, uri), host)), 'error', 'not_analysed',
+    'the capture has no steps, phases or findings yet; the next `podlake ingest` or `podlake compact` works them out'
+FROM _profiles
+ANTI JOIN _answers USING (run_id, capture)
+WHERE status <> 'rejected'
+GROUP BY run_id, run, capture
+UNION ALL
 SELECT run_id, run, capture, host, profile_id, bad_uri, 'error', bad_code, bad_message
 FROM _profiles
 WHERE bad_code IS NOT NULL

@@ -10,14 +10,10 @@
 WITH sizes AS (
     SELECT
         run_id, capture,
-        coalesce(nullif(sum(coalesce(stepping, devices)), 0), count(*))
+        coalesce(nullif(coalesce(any_value(stepping_devices), sum(devices)), 0), count(*))
             * greatest(max(world_size) / nullif(count(DISTINCT rank), 0), 1) AS recorded
     FROM _profiles
-    LEFT JOIN (
-        SELECT profile_id, count(DISTINCT device) AS stepping FROM _step_times
-        WHERE device <> 'CPU' AND NOT contains(device, 'SparseCore')
-        GROUP BY ALL
-    ) USING (profile_id)
+    LEFT JOIN (SELECT run_id, capture, stepping_devices FROM _summaries WHERE profile_id IS NULL) USING (run_id, capture)
     WHERE status <> 'rejected'
     GROUP BY ALL
 ),

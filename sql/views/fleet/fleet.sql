@@ -32,13 +32,15 @@ WITH worst AS (
 flaws AS (SELECT run_id, run, capture, count(*) AS problems FROM problems WHERE severity <> 'info' GROUP BY ALL),
 judged AS (
     SELECT *, CASE
+        WHEN lacks_devices IS NULL THEN 'It has not been analysed yet; run `podlake ingest` or `podlake compact`.'
         WHEN steps IS NULL THEN 'The steps have not been computed; run `podlake ingest --recompute`.'
         WHEN lacks_devices THEN 'No device recorded any work, so waiting for one cannot be told from overhead.'
         WHEN steps = 0 THEN 'No steps were found. Mark them, or record several turns of the loop.'
         WHEN steps - warmup_steps < 2 THEN 'One step shows nothing of what happens between steps. Record more.'
         WHEN is_partial THEN 'Some of the data is missing; see `podlake show problems`.'
     END AS doubt
-    FROM _judged_captures
+    FROM overview
+    LEFT JOIN (SELECT run_id, capture, lacks_devices FROM _summaries WHERE profile_id IS NULL) USING (run_id, capture)
 ),
 losses AS (
     SELECT *, CASE WHEN all_lost > 0 THEN least(all_lost, 1) WHEN doubt IS NULL THEN 0 END AS lost_share

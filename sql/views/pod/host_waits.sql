@@ -10,11 +10,7 @@
 WITH calls AS (
     SELECT run_id, run, capture, host, profile_id, device, aligned_index, awaited_host, waiting_us, transfer_us
     FROM collectives
-    SEMI JOIN (
-        SELECT profile_id, aligned_index FROM _aligned_steps
-        JOIN _periods USING (profile_id, step_index)
-        WHERE NOT is_warmup
-    ) USING (profile_id, aligned_index)
+    SEMI JOIN (FROM _periods WHERE NOT is_warmup) USING (profile_id, aligned_index)
 ),
 turns AS (SELECT profile_id, count(DISTINCT (device, aligned_index)) AS device_steps FROM calls GROUP BY ALL)
 SELECT

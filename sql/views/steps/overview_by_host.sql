@@ -4,7 +4,7 @@
 -- input_fraction: Share of wall time spent waiting for input.
 -- is_partial: The file lacks data; see `problems`.
 -- @show SELECT run, host, steps, steady_period_ms, input_fraction,
---   collective_ms / step_ms AS collective_fraction, step_stddev_ms, devices, flops_utilization,
+--   collective_ms / steady_period_ms AS collective_fraction, step_stddev_ms, devices, flops_utilization,
 --   if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization, capture
 --   FROM overview_by_host ORDER BY run, capture, host
 SELECT * EXCLUDE (hosts) FROM _overview WHERE profile_id IS NOT NULL

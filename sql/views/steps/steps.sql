@@ -1,4 +1,5 @@
--- One row per step, host and device. The nine parts from `compile_ms` to `other_ms` add up to `step_ms`.
+-- One row per step, host and device, divided as XProf divides it: only the time inside the step, in the nine parts from
+-- `compile_ms` to `other_ms`, which add up to `step_ms`. Every other view divides wall time, as `wall_time` does.
 --
 -- step_ms: Length of the step.
 -- period_ms: From this step's start to the next one's on the same device; NULL for the last.

@@ -27,7 +27,6 @@ SELECT
     ms - typical_ms AS extra_ms,
     function, source_line, library_call
 FROM outliers
-JOIN (SELECT DISTINCT profile_id, step_index, step FROM _step_times) USING (profile_id, step_index)
 JOIN phases AS p USING (profile_id, step_index)
 JOIN typical USING (profile_id, phase)
 LEFT JOIN _culprits('blame') AS c

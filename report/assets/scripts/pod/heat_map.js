@@ -23,7 +23,7 @@ import { distinct, sum } from "podlake/rows";
 export function heatMapCard(steps, { labels, hasStraggler, about, pick }) {
   const key = distinct(steps.flat(), "host").length > 1 ? "host" : "device";
   /** @type {Measure[]} */
-  const measures = [{ key: "step_ms", label: "Step time" }, ...partsIn(steps.flat())];
+  const measures = [{ key: "period_ms", label: "Wall time" }, ...partsIn(steps.flat())];
   const values = measures.map((measure) => measure.key);
   const [menu, body] = choice(
     "Colour by",
@@ -77,7 +77,7 @@ function heatMap(steps, { key, labels, pick, measure, hasStraggler }) {
   const cells = all.filter((cell) => cell.isKnown);
   const [low, high] = colorRange(
     cells.map((each) => each.value),
-    steps[0][0].step_ms,
+    steps[0][0].period_ms,
     isReversed,
   );
   const ramp = [color("faint"), measure.color ?? color("blue")];

@@ -101,7 +101,7 @@ function inputTiles(overview, onDevice) {
   return tiles(
     ["Input-bound", readable("", overview.input_bound)],
     ["Waiting for input", percent(overview.input_fraction), "of wall time, after any warm-up"],
-    ["Wait per step", ms(overview.input_fraction * overview.steady_period_ms), `of ${ms(overview.steady_period_ms)}`],
+    ["Wait per step", ms(overview.input_ms), `of ${ms(overview.steady_period_ms)}`],
     [
       overview.hardware === "GPU" ? "Copying to the GPU" : "Infeed and copies",
       overview.devices > 0 && onDevice > 0 ? ms(onDevice) : null,
@@ -115,10 +115,9 @@ function inputTiles(overview, onDevice) {
  * @param {Row} overview
  */
 function stepsCard(steps, overview) {
-  const parts = [
-    { key: "input_ms", label: "In the step", color: color("orange") },
-    { key: "gap_input_ms", label: "Before the step", color: color("brown") },
-  ].filter(({ key }) => steps.some((step) => step[key] > 0));
+  const parts = steps.some((step) => step.input_ms > 0)
+    ? [{ key: "input_ms", label: "In the step or before it", color: color("orange") }]
+    : [];
   const hasCores = overview.devices > 1;
   const about = [
     hasCores && parts.length > 0 && "Mean over cores. ",
@@ -132,7 +131,7 @@ function stepsCard(steps, overview) {
           axisName: "Step",
           height: 220,
           more: (step) => [
-            hasCores ? ["On the worst core", ms(step.longest_input_ms)] : ["Step time", ms(step.step_ms)],
+            hasCores ? ["On the worst core", ms(step.longest_input_ms)] : ["Wall time", ms(step.period_ms)],
           ],
         })
       : empty(steps.length ? "No step waited for input." : NO_STEPS),

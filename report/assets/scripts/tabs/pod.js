@@ -115,7 +115,7 @@ function coresView(cores) {
     }),
     table(
       cores,
-      ["host", kept("device"), kept("step_ms"), ...partsIn(cores).map((part) => named(part.key, part.label))],
+      ["host", kept("device"), kept("period_ms", "Wall time"), ...partsIn(cores).map((part) => named(part.key, part.label))],
       { page: 8 },
     ),
   ];

@@ -23,7 +23,7 @@ export const summaryTab = { id: "summary", label: "Summary", draw: drawTab };
 async function drawTab(page) {
   const { data, host, overview } = page;
   const scope = await page.scope();
-  const [parts] = scope.parts;
+  const hasSteps = scope.step_parts.length > 0;
   const isCut = scope.step_parts.total > scope.step_parts.length;
   const inferred =
     !["marker", "device", null].includes(overview.step_source) && `, inferred from a ${overview.step_source}`;
@@ -59,12 +59,12 @@ async function drawTab(page) {
       "Where each step goes",
       {
         about: [
-          parts && "Within each step, warm-up included, by the coarser parts of TensorBoard's step-time graph. ",
-          parts && (overview.devices > 1 || overview.hosts > 1) && "Mean over cores. ",
+          hasSteps && "The wall time of each step by phase, warm-up included. ",
+          hasSteps && (overview.devices > 1 || overview.hosts > 1) && "Mean over cores. ",
           isCut && `The first ${digits(scope.step_parts.length)} steps.`,
         ],
       },
-      parts
+      hasSteps
         ? partsChart("Step time", scope.step_parts, (row) => String(row.step), { axisName: "Step", height: 240 })
         : empty(NO_STEPS),
     ),

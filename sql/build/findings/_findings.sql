@@ -1,0 +1,59 @@
+-- Every kind of finding for each capture, with its advice and what fixing it would save. `bottlenecks` shows those
+-- that reach their threshold.
+--
+-- Each file of `kinds/` gives the columns of `candidates`; those that it leaves out are NULL. It takes its lost time
+-- from one of three tables: `_step_losses` for a phase of wall time, `_op_losses` for a device's own work, or the
+-- replay's `_trusted_replays` and `_stragglers` for waits among hosts.
+WITH candidates AS (
+    SELECT
+        NULL::VARCHAR AS run_id, NULL::VARCHAR AS capture, NULL::VARCHAR AS host,
+        NULL::DOUBLE AS lost_ms_per_step, NULL::DOUBLE AS lost_fraction, NULL::BOOLEAN AS is_estimate,
+        NULL::VARCHAR AS op_name, NULL::VARCHAR AS iterator, NULL::VARCHAR AS source_line, NULL::BIGINT[] AS steps,
+        NULL::VARCHAR AS evidence,
+        -- The keys to try in the kind's `advice`, the most specific first. The last resort is `any`.
+        NULL::VARCHAR[] AS situations,
+        -- Another kind whose advice to look in first.
+        NULL::VARCHAR AS cause,
+        -- The finding shows if `judged_fraction` reaches this column of `thresholds`.
+        NULL::VARCHAR AS threshold, NULL::DOUBLE AS judged_fraction, NULL::DOUBLE AS fragmentation
+    WHERE false
+    UNION ALL BY NAME {kinds}
+),
+kinds AS MATERIALIZED (FROM finding_kinds)
+SELECT
+    run_id, capture, f.kind, host, lost_ms_per_step,
+    coalesce(lost_ms_per_step / nullif(steady_period_ms, 0), f.lost_fraction) AS lost_fraction,
+    coalesce(is_estimate, false) AS is_estimate,
+    op_name, iterator, source_line, f.steps,
+    evidence || CASE
+        WHEN lost_ms_per_step IS NULL THEN ''
+        WHEN steady_steps IN (1, 2) THEN ' This rests on only ' || ['one step.', 'two steps.'][steady_steps]
+        WHEN len(f.steps) IN (1, 2)
+            THEN format(' This rests on only {} of {} steps.', ['one', 'two'][len(f.steps)], steady_steps)
+        ELSE ''
+    END AS evidence,
+    list_filter(
+        -- `SITUATION in FRAMEWORK` comes before the plain `SITUATION`.
+        [
+            coalesce(c.advice[key], k.advice[key])
+            FOR key IN flatten([[s || ' in ' || name FOR name IN stack] || [s] FOR s IN list_append(situations, 'any')])
+        ],
+        lambda text: text IS NOT NULL
+    )[1] AS advice,
+    k.title,
+    -- In a replay, another limit may be reached first. It never saves more: the rest is another finding's.
+    if(
+        is_predictable AND lost_ms_per_step IS NOT NULL,
+        steady_period_ms - least(saved.ms, lost_ms_per_step, steady_period_ms),
+        NULL
+    ) AS predicted_step_ms,
+    threshold, judged_fraction, fragmentation
+FROM candidates AS f
+JOIN (SELECT run_id, capture, stack, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures)
+    USING (run_id, capture)
+JOIN _predictions USING (run_id, capture)
+LEFT JOIN (SELECT run_id, capture, unnest(savings, recursive := true) FROM _trusted_replays) AS saved
+    USING (run_id, capture, kind)
+LEFT JOIN kinds AS k USING (kind)
+LEFT JOIN kinds AS c ON c.kind = f.cause
+WHERE judged_fraction > 0

@@ -1,0 +1,13 @@
+-- Steps wait for a pipeline, a loader, infeed or a copy to the device.
+SELECT
+    run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line, iterator,
+    'Steps wait for input' || CASE
+        WHEN culprit IS NOT NULL THEN ', most of all for ' || culprit
+        WHEN hardware = 'TPU' THEN ', in infeed or a transfer from the host'
+        WHEN hardware = 'GPU' AND NOT lacks_devices THEN ' and its copy to the GPU'
+        ELSE ''
+    END || '.' AS evidence,
+    [situation, hardware] AS situations,
+    'input' AS threshold, judged_fraction
+FROM _step_losses
+WHERE part = 'input'

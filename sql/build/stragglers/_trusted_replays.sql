@@ -1,0 +1,2 @@
+-- The replays that the diagnoses rest on.
+FROM _replays WHERE reason IS NULL

@@ -1,0 +1,40 @@
+"""DuckDB's settings, for a lake of any size and for a few small profiles."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import duckdb
+import pyarrow as pa
+
+from podlake.sql.text import identifier, literal
+
+_FEW_PROFILES, _FEW_BYTES, _FEW_EVENTS = 400, 32 * 2**20, 5_000_000
+# A stored table gets `profile_id` from a join. If DuckDB may reorder that with the joins above it, it can first join
+# two tables on an id that is local to a profile, which pairs every profile with every other.
+_KEEP_VIEWS_WHOLE = "SET disabled_optimizers = 'projection_pullup'"
+_NEEDLESS = """SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN (
+    'build_side_probe_side', 'column_lifetime', 'cte_inlining', 'deliminator', 'empty_result_pullup',
+    'expression_rewriter', 'filter_pushdown', 'in_clause', 'join_filter_pushdown', 'join_order', 'limit_pushdown',
+    'top_n', 'unnest_rewriter', 'unused_columns'
+)"""
+
+
+def use_safe_optimizers(database: duckdb.DuckDBPyConnection) -> None:
+    """Turn off the optimizer that can make a view's time grow with the square of the lake."""
+    with suppress(duckdb.ParserException):  # A DuckDB that has no such optimizer.
+        database.execute(_KEEP_VIEWS_WHOLE)
+
+
+def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table) -> None:
+    """For a few small profiles, use one thread and fewer optimizers, since more cost more than they save."""
+    size, events = (sum(filter(None, profiles[name].to_pylist())) for name in ("batch_bytes", "events"))
+    if len(profiles) <= _FEW_PROFILES and size <= _FEW_BYTES and events <= _FEW_EVENTS:
+        ((needless,),) = database.execute(_NEEDLESS).fetchall()
+        database.execute(f"SET threads = 1; SET disabled_optimizers = {literal(needless)}")
+
+
+def freeze(database: duckdb.DuckDBPyConnection, *views: str) -> None:
+    """Turn some views into tables, in order, for a command that reads them many times."""
+    for name in map(identifier, views):
+        database.execute(f"CREATE TABLE _frozen AS FROM {name}; DROP VIEW {name}; ALTER TABLE _frozen RENAME TO {name}")

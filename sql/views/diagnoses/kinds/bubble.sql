@@ -1,9 +1,0 @@
--- A pipeline's stages would wait for each other even if none were slow and transfers took no time.
-SELECT
-    run_id, run, capture, bubble_ms AS lost_ms_per_step, bubble_ms / replayed_ms AS lost_fraction,
-    format(
-        'Each stage works for {} ms of a step, and waits for {} ms while the pipeline fills and drains.',
-        round(work_ms, if(work_ms < 10, 3, 1)), round(bubble_ms, if(work_ms < 10, 3, 1))
-    ) AS evidence
-FROM replays
-WHERE lost_fraction >= (SELECT bubble FROM thresholds)

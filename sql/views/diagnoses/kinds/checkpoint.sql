@@ -1,7 +1,0 @@
--- Steps stop while the model is saved. Its copies to the host count here too.
-SELECT
-    run_id, run, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
-    'Steps wait for checkpoints' || coalesce(', in ' || culprit, '') || '.' AS evidence,
-    [if(setup.awaits_checkpoints, 'awaited', NULL)] AS situations
-FROM step_losses
-WHERE part = 'checkpoint' AND judged_fraction >= (SELECT stall FROM thresholds)

@@ -1,7 +1,0 @@
--- XLA's own copies and changes of layout.
-SELECT
-    run_id, run, capture, lost_ms_per_step, lost_fraction, op_name, source_line,
-    format('{} of device time is in copies and changes of layout, led by {}.', affected_percent, op_name)
-        AS evidence
-FROM op_losses
-WHERE part = 'copies'

@@ -1,6 +1,0 @@
--- Steps stop while Python's garbage collector is run.
-SELECT
-    run_id, run, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
-    'Steps wait for garbage collection' || coalesce(', in ' || culprit, '') || '.' AS evidence
-FROM step_losses
-WHERE part = 'gc' AND judged_fraction >= (SELECT stall FROM thresholds)

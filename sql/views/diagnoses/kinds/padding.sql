@@ -1,9 +1,0 @@
--- Matrix ops whose tiles are partly padding.
-SELECT
-    run_id, run, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line,
-    format(
-        '{} of device time is in matrix ops with padded tiles, led by {} ({}, {:.0f}% padding).',
-        affected_percent, op_name, shapes, 100 * padding
-    ) AS evidence
-FROM op_losses
-WHERE part = 'padding'

@@ -1,9 +1,0 @@
--- The backward pass repeats the forward pass to save memory that is not short.
-SELECT
-    run_id, run, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line,
-    format(
-        '{} of device time recomputes the forward pass, led by {}, while memory peaks at {:.0f}% of its capacity.',
-        affected_percent, op_name, 100 * peak_fraction
-    ) AS evidence
-FROM op_losses
-WHERE part = 'recompute'

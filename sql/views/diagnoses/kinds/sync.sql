@@ -1,6 +1,0 @@
--- The host waits for a GPU's results, as PyTorch's `.item()` does, and the GPU then waits for the host to catch up.
-SELECT
-    run_id, run, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
-    'The host waits for the GPU' || coalesce(' in ' || culprit, '') || ', and the GPU then runs out of work.' AS evidence
-FROM step_losses
-WHERE part = 'sync' AND judged_fraction >= (SELECT stall FROM thresholds) AND all_steps > 0

@@ -1,0 +1,61 @@
+"""The critical path of a recording: the chain of work and transfers that its end waited for."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from podlake.transforms.capture.replay.model import Model
+from podlake.transforms.numeric.arrays import Array
+from podlake.transforms.numeric.intervals import intersect, united
+from podlake.transforms.numeric.trees import NONE
+
+
+class Path(NamedTuple):
+    """The path's parts in order. Each is of a stretch of a lane's work, or else the transfer of a call.
+
+    Attributes:
+        start: On the clock of the lane's own profile.
+        piece: The first of the recording's pieces of the stretch, or `NONE`.
+    """
+
+    lane: Array
+    step: Array
+    start: Array
+    length: Array
+    piece: Array
+    call: Array
+
+
+def critical_path(model: Model) -> Path:
+    """The path of the recorded durations."""
+    points, calls = model.points, model.recording.calls
+    nodes, is_needed = model.graph.critical_path(model.recorded_times)
+
+    # A point's work comes first, and any wait after it. The path passes a lane's times in their order.
+    worked = np.flatnonzero(~is_needed & (nodes < len(points.work)))
+    worked = worked[points.work[nodes[worked]] > 0]
+    worked = worked[np.argsort(nodes[worked])]
+    since = points.time[nodes[worked] - 1]
+    _, first, stretches = points.stretches
+    parts, _, stretch = intersect(united(since, since + points.work[nodes[worked]].astype(np.int64)), stretches)
+    kept = parts.end > parts.start
+    start, length, piece = parts.start[kept], (parts.end - parts.start)[kept], first[stretch[kept]]
+    lane, place = model.recording.pieces.lane[piece], worked[np.searchsorted(since, start, side="right") - 1]
+    work = (
+        lane,
+        model.recording.pieces.step[piece],
+        start - points.shift[lane],
+        length,
+        piece,
+        np.full(len(lane), NONE),
+    )
+
+    moved = np.flatnonzero(is_needed & (model.graph.via[nodes] != NONE))
+    moved = moved[model.waits.transfer[model.graph.via[nodes[moved]]] > 0]
+    call = model.graph.via[nodes[moved]]
+    length = model.waits.transfer[call]
+    moving = (calls.lane[call], calls.step[call], calls.end[call] - length, length, np.full(len(call), NONE), call)
+    order = np.argsort(np.append(place, moved), kind="stable")
+    return Path(*(np.append(ours, theirs)[order] for ours, theirs in zip(work, moving, strict=True)))
