@@ -17,11 +17,11 @@ from podlake.transforms.capture.replay.work import Segments
 from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.ranking import mean_by, quantile_by
 from podlake.transforms.vocabulary.phases import Phase
+from podlake.transforms.vocabulary.thresholds import KERNEL_GAP_PS
 
 _MOST_UNMATCHED = 0.1  # Of the wall time.
 _MOST_MISMATCH = 0.05
 _SLOW_LINK = 1.5
-_LAUNCH_GAP_NS = 200_000
 
 # The phases that a kind of finding stands for.
 PHASES_OF_KIND = {
@@ -46,7 +46,7 @@ def _without_chance_waits(recording: Recording, meeting: Array) -> Recording:
     if calls.is_in_order.all():
         return recording
     is_beside = mean_by(meeting, calls.blocked == 0, len(meeting))[meeting] > 0.5
-    is_chance = is_beside & (calls.blocked < _LAUNCH_GAP_NS) & ~calls.is_in_order
+    is_chance = is_beside & (calls.blocked * 1000 < KERNEL_GAP_PS) & ~calls.is_in_order
     return replace(recording, calls=calls._replace(blocked=np.where(is_chance, 0, calls.blocked)))
 
 
