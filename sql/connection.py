@@ -34,6 +34,7 @@ _LOADED = {
     "_labels": descriptions(log.LABELS.columns),
     answered.LOADED: answered.COLUMNS,
 }
+del _LOADED["_profiles"]["rank"]  # In a view, `rank` is a position. A process's is `process_rank`.
 # DuckDB takes a path with a wildcard for a pattern, lists folders for it and cuts it at backslashes. SQL is UTF-8.
 _NO_PLAIN_PATH = re.compile(r"[*?\[\ud800-\udfff]")
 # A query with one of these may ask what views there are, or what they mean.

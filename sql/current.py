@@ -51,16 +51,13 @@ def publish(lake: Lake) -> None:
     notes, failed = _read_notes(lake), set[str]()
     for _ in range(_LOOKS):
         contents = Contents(lake, catalog.catalog(lake))
-        shards = _shards(contents.profiles)
-        states = _states(contents, shards)
         held = _listed(lake)
+        # A file that has lost its last row stays, empty: deleting it could fail a reader, or race with a writer.
+        empty: dict[str, list[int]] = {_shard_of_file(name): [] for name in held if _shard_of_file(name) != _WHOLE}
+        shards = empty | _shards(contents.profiles) or {"00": []}
+        states = _states(contents, shards)
         wanted = {_name(view, shard): states[shard] for view in BY_CAPTURE for shard in shards}
         wanted |= {_name(view, _WHOLE): states[_WHOLE] for view in ACROSS_CAPTURES}
-        # A file that has lost its last row stays, empty: deleting it could fail a reader, or race with a writer.
-        for name in held.keys() - wanted.keys():
-            if name.split("/")[1] in BY_CAPTURE:
-                shards.setdefault(_shard_of_file(name), [])
-                wanted[name] = states.setdefault(_shard_of_file(name), "empty")
         stale = {
             name
             for name, state in wanted.items()
@@ -94,11 +91,11 @@ def _shards_of_rows(rows: pa.Table) -> list[str]:
 
 
 def _shards(profiles: pa.Table) -> dict[str, list[int]]:
-    """The positions of the profiles in each shard that has any. A lake without profiles has one empty shard."""
+    """The positions of the profiles in each shard that has any."""
     shards = defaultdict(list)
     for row, shard in enumerate(_shards_of_rows(profiles)):
         shards[shard].append(row)
-    return dict(shards) or {"00": []}
+    return dict(shards)
 
 
 def _states(contents: Contents, shards: dict[str, list[int]]) -> dict[str, str]:
@@ -111,8 +108,9 @@ def _states(contents: Contents, shards: dict[str, list[int]]) -> dict[str, str]:
     ):
         keys[shard].append(str(version))
     code = _digest([repr((view.select, view.doc, view.columns)) for view in packaged_views().values()])
-    states = {shard: _digest([code, *own]) if own else "empty" for shard, own in keys.items()}
-    return states | {_WHOLE: _digest([code, *states.values(), *map(repr, contents.labels.to_pylist())])}
+    states = {shard: _digest([code, *own]) for shard, own in keys.items()}
+    filled = (states[shard] for shard, own in keys.items() if own)
+    return states | {_WHOLE: _digest([code, *filled, *map(repr, contents.labels.to_pylist())])}
 
 
 def _digest(texts: list[str]) -> str:

@@ -32,7 +32,7 @@ locals {
 }
 
 resource "google_project_service" "used" {
-  for_each = toset(["artifactregistry", "cloudbuild", "cloudscheduler", "compute", "dataflow", "iam", "logging", "pubsub", "run", "storage"])
+  for_each = toset(["artifactregistry", "bigquery", "cloudbuild", "cloudscheduler", "compute", "dataflow", "iam", "logging", "pubsub", "run", "storage"])
 
   service            = "${each.key}.googleapis.com"
   disable_on_destroy = false

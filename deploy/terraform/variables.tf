@@ -90,3 +90,9 @@ variable "subnetwork" {
   type        = string
   default     = null
 }
+
+variable "bigquery_dataset" {
+  description = "A data set to make, with an external table for each view in the lake's current/. Set it after the first ingest."
+  type        = string
+  default     = null
+}

@@ -1,0 +1,6 @@
+podlake_fleet:
+  target: local
+  outputs:
+    local:
+      type: duckdb
+      path: fleet.duckdb
