@@ -48,7 +48,7 @@ def verify(lake: Location | None = None, *, repair: bool = False) -> Verificatio
         PodlakeError: There is no such lake, or storage failed, which says nothing about the files.
     """
     found = verification.verify(lake, repair=repair)
-    if repair:
+    if repair and not Lake.at(lake).is_old():
         catch_up(Lake.at(lake))
     return found
 

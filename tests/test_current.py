@@ -137,7 +137,7 @@ def test_terraform_has_a_table_for_each_folder():
 @pytest.mark.slow
 def test_dbt_reads_it_without_podlake(sample_lake, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    packages = ["DBT_PINS", f"duckdb=={duckdb.__version__}"]
+    packages = ["dbt-duckdb==X", f"duckdb=={duckdb.__version__}"]
     subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", *packages], check=True)
     project = shutil.copytree(ROOT / "deploy/dbt", tmp_path / "project")
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PODLAKE_LAKE": str(sample_lake)}

@@ -21,7 +21,9 @@ def migrate(lake: Location | None = None) -> Migration:
     Raises:
         PodlakeError: There is no such lake, or one of its files is damaged.
     """
-    return procedure.migrate(Lake.at(lake), before_switch=lambda _: None)
+    from podlake.transforms.capture.stage import bring_up_to_date  # It loads DuckDB.
+
+    return procedure.migrate(Lake.at(lake), before_switch=bring_up_to_date)
 
 
 def migrate_if_old(lake: Lake | None) -> None:
