@@ -42,7 +42,7 @@ EQUAL = {
         FROM (
             SELECT profile_id, avg(COLUMNS('_ms$')) FROM (
                 SELECT profile_id, step_index, avg(COLUMNS('^(input|collective)_ms$')), count(*) AS cores FROM pod_viewer
-                WHERE is_steady AND NOT is_sparse_core GROUP BY ALL
+                WHERE is_steady AND NOT is_sparse_core GROUP BY profile_id, step_index
                 QUALIFY min(cores) OVER (PARTITION BY profile_id) = max(cores) OVER (PARTITION BY profile_id)
             ) GROUP BY ALL
         ) AS p JOIN overview_by_host AS h USING (profile_id)""",

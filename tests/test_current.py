@@ -45,6 +45,7 @@ def stamps(lake):
 
 
 def test_it_holds_the_main_views_of_every_kind_of_job(sample_lake):
+    current.publish(Lake.at(sample_lake))  # A test that does not publish may have made the lake.
     assert_current(sample_lake)
     filled = {view for view in VIEWS if duckdb.sql(f"FROM '{sample_lake}/current/{view}/*.parquet'").fetchone()}
     assert filled == set(VIEWS)
@@ -136,8 +137,9 @@ def test_terraform_has_a_table_for_each_folder():
 
 @pytest.mark.slow
 def test_dbt_reads_it_without_podlake(sample_lake, tmp_path):
+    current.publish(Lake.at(sample_lake))
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    packages = ["dbt-duckdb==X", f"duckdb=={duckdb.__version__}"]
+    packages = ["dbt-duckdb==1.12.0", "dbt-core==1.10.23", f"duckdb=={duckdb.__version__}"]
     subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", *packages], check=True)
     project = shutil.copytree(ROOT / "deploy/dbt", tmp_path / "project")
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PODLAKE_LAKE": str(sample_lake)}
