@@ -73,3 +73,19 @@ def test_numpys_huge_pages_are_off_only_while_small_dumps_are_read():
     with budget.suitable_pages([]):
         assert not asked()
     assert asked() == before
+
+
+def test_a_kernel_is_compiled_again_if_its_cache_names_a_class_that_is_gone(tmp_path):
+    source = """
+import typing, numpy
+from podlake.transforms.numeric.jit import kernel
+class NAME(typing.NamedTuple):
+    values: numpy.ndarray
+@kernel
+def first(columns):
+    return columns.values[0]
+assert first(NAME(numpy.array([7]))) == 7
+"""
+    for name in ("Before", "Afterwards"):
+        (tmp_path / "upgraded.py").write_text(source.replace("NAME", name))
+        subprocess.run([sys.executable, "-c", "import upgraded"], cwd=tmp_path, check=True)

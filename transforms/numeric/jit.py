@@ -38,7 +38,20 @@ def _compile(function: _Function, **options: bool) -> _Function:
     # Before loading machine code, Numba would import all of its compiler, which kernels this plain do not need.
     if load := getattr(getattr(cached, "_cache", None), "_load_overload", None):
         cached._cache.load_overload = load
+    if index := getattr(getattr(cached, "_cache", None), "_cache_file", None):
+        index._load_index = functools.partial(_index_or_empty, index._load_index)
     return cast(_Function, cached)
+
+
+def _index_or_empty(load: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
+    """A kernel's cached signatures; none if they name a class that has since been renamed or moved.
+
+    An upgrade leaves the cache behind, and Numba unpickles it before it checks whether it is stale.
+    """
+    try:
+        return load()
+    except (AttributeError, ImportError):
+        return {}
 
 
 @functools.cache
