@@ -45,10 +45,6 @@ NAMES = (
     "podlake.report.site.Report",
     "podlake.report.trace.write_trace",
     "podlake.report.trace.Trace",
-    "podlake.transforms.dumps.Dump",
-    "podlake.transforms.reading.Reading",
-    "podlake.transforms.problems.Problem",
-    "podlake.transforms.problems.RejectedError",
 )
 
 

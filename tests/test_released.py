@@ -42,5 +42,4 @@ def test_every_export_list_is_part_of_the_surface():
 def test_the_api_page_lists_the_public_names():
     rows = re.findall(r"(?m)^\| `(podlake[\w.]+)` \| (.*?) \|", (ROOT / "docs/api.md").read_text())
     listed = {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
-    aliases = ("podlake.transforms.dumps.", "podlake.transforms.reading.", "podlake.transforms.problems.")
-    assert listed == {name for name in surface.public_objects() if not name.startswith(aliases)}
+    assert listed == set(surface.public_objects())

@@ -1,9 +1,7 @@
 """podlake's Beam transforms. They load on first use, so that finding dumps needs neither Beam nor Numba."""
 
 import importlib
-import sys
 from collections.abc import Callable, Mapping
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 __all__ = ["Dump", "FindDumps", "FindNotifiedDumps", "ReadProfiles", "Reading", "RunTool", "WriteLake"]
@@ -28,12 +26,3 @@ else:
     __getattr__ = _lazy_exports(
         __name__, dict.fromkeys(__all__, "ptransforms") | {"Dump": "discover.dumps", "Reading": "execute.reading"}
     )
-
-# Released programs import the types that public functions give or raise from these modules, so the names stay.
-for _name, _homes in {
-    "dumps": {"Dump": "discover.dumps"},
-    "reading": {"Reading": "execute.reading"},
-    "problems": {"Problem": "decode.problems", "RejectedError": "decode.problems"},
-}.items():
-    globals()[_name] = sys.modules[f"{__name__}.{_name}"] = _alias = ModuleType(f"{__name__}.{_name}")
-    vars(_alias)["__getattr__"] = _lazy_exports(__name__, _homes)
