@@ -9,14 +9,14 @@ from podlake.lake.layout import new_id
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import ListingCounts, Summary, summarise
 from podlake.pipelines.upkeep import catch_up
-from podlake.transforms.discover.changes import Changes
+from podlake.transforms.discover.changes import DumpChanges
 from podlake.transforms.discover.labels import note_listing
 from podlake.transforms.discover.listing import Listing
 
 _log = logging.getLogger(__name__)
 
 
-def run_batch(request: Request, listing: Listing, changes: Changes, *, isolate: bool = False) -> Summary:
+def run_batch(request: Request, listing: Listing, changes: DumpChanges, *, isolate: bool = False) -> Summary:
     """Label a plan's runs, read its new dumps into the lake, and say what was done."""
     lake, ingest_id = request.lake.create(), f"{new_id():016x}"
     warnings = [*listing.hints, *note_listing(lake, listing, request.labels)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from podlake.lake import Lake
 from podlake.lake.storage import Location, absolute_all
 from podlake.transforms.decode.formats import FORMATS
-from podlake.transforms.discover.changes import Changes, IngestedProfiles, checked_patterns
+from podlake.transforms.discover.changes import DumpChanges, IngestedProfiles, checked_patterns
 from podlake.transforms.discover.listing import Listing, list_sources
 from podlake.transforms.write.migration import migrate_if_old
 
@@ -50,7 +50,7 @@ class Request:
             absolute_all(sources), Lake.at(lake), dict(labels or {}), tools, patterns, recompute, list(beam_args)
         )
 
-    def plan(self) -> tuple[Listing, Changes]:
+    def plan(self) -> tuple[Listing, DumpChanges]:
         """List the sources, and decide which dumps to read. None is read yet. An old lake is migrated first."""
         migrate_if_old(self.lake)
         ingested = IngestedProfiles(self.lake)

@@ -11,7 +11,7 @@ from podlake.lake import Lake, catalog
 from podlake.lake.layout import batch_file
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
-from podlake.transforms.discover.changes import Changes
+from podlake.transforms.discover.changes import DumpChanges
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ListingCounts:
     kept: int = 0
 
     @classmethod
-    def of(cls, changes: Changes, warnings: list[str]) -> ListingCounts:
+    def of(cls, changes: DumpChanges, warnings: list[str]) -> ListingCounts:
         """The counts of a plan's changes, with its notes and the warnings that listing and labelling gave."""
         warnings = [*warnings, *(note.message for note in changes.notes)]
         displaced = sum(note.is_lost for note in changes.notes)

@@ -31,7 +31,7 @@ def test_a_split_gives_each_instant_to_one_side(first, second):
     ours, theirs = stretches(first), stretches(second)
     mine, others = set(instants(*ours)), set(instants(*theirs))
     assert mine == {start + offset for start, length in first for offset in range(length)}
-    taken, position, left = intervals.split(intervals.Pieces.numbered(ours), theirs)
+    taken, position, left = intervals.split(intervals.LabelledStretches.numbered(ours), theirs)
     assert (instants(*taken[:2]), instants(*left[:2])) == (sorted(mine & others), sorted(mine - others))
     for pieces, outer, label in ((taken, ours, taken.label), (left, ours, left.label), (taken, theirs, position)):
         assert ((outer.start[label] <= pieces.start) & (pieces.end <= outer.end[label])).all()

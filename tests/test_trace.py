@@ -12,7 +12,7 @@ from traces import Trace, steady, write
 
 from podlake.cli.main import main
 from podlake.pipelines import ingest
-from podlake.report.timeline.lanes import Lanes
+from podlake.report.timeline.lanes import TrackLanes
 
 PUBLIC = [
     "gpu-v100x8-tf-multiworker-2hosts",
@@ -186,7 +186,7 @@ def test_mistakes_are_explained_and_write_nothing(lake, tmp_path, capsys, argume
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20)), min_size=1, max_size=25), st.integers(1, 25))
 def test_each_slice_takes_the_first_lane_without_a_half_overlap(spans, at_once):
     ordered = sorted(((start, start + length) for start, length in spans), key=lambda span: (span[0], -span[1]))
-    lanes, placed = Lanes(), []
+    lanes, placed = TrackLanes(), []
     for first in range(0, len(ordered), at_once):
         part = ordered[first : first + at_once]
         for lane, (start, end) in zip(lanes.place(*np.array(part).T), part, strict=True):

@@ -14,7 +14,7 @@ _IDS_PER_TRACK = 64  # For its process and its lanes, so that they are drawn tog
 _SPARE_IDS = 2**30
 
 
-class Lanes:
+class TrackLanes:
     """The lanes of one track, each as the stack of the ends of its open slices."""
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ class Threads:
         self._first, self._known = self._known, self._known + len(tracks)
         self._tracks = tracks
         self._pids = {process: self._id(track) for track, (process, _) in sorted(tracks.items(), reverse=True)}
-        self._lanes: dict[int, Lanes] = defaultdict(Lanes)
+        self._lanes: dict[int, TrackLanes] = defaultdict(TrackLanes)
         self._tids: dict[int, list[int]] = defaultdict(list)
 
     def place(self, tracks: Array, starts: Array, ends: Array) -> tuple[list[Thread], Array, Array]:

@@ -40,7 +40,7 @@ class Reread(Dump):
 
 
 @dataclass(frozen=True)
-class Changes:
+class DumpChanges:
     """The dumps that must be read, and counts of those that need not be."""
 
     new: list[Dump]  # Largest first, so that workers finish together.
@@ -66,7 +66,7 @@ class IngestedProfiles:
         recompute: bool = False,
         loader_patterns: Sequence[str] = (),
         tool_versions: Mapping[str, int] | None = None,
-    ) -> Changes:
+    ) -> DumpChanges:
         """Which of some dumps must be read.
 
         With `recompute`, those include any that has lost a file in the lake, or whose analysis could differ now, given
@@ -114,7 +114,7 @@ class IngestedProfiles:
                 dump = Reread(**vars(dump), previous=known, is_unchanged=is_unchanged)
             new.append(replace(dump, run_name=names[dump.run_id][0]) if dump.run_id in names else dump)
         new.sort(key=lambda dump: -dump.size)
-        return Changes(new, unchanged, len(dumps) - len(kept), outdated, notes, still_bad)
+        return DumpChanges(new, unchanged, len(dumps) - len(kept), outdated, notes, still_bad)
 
 
 class _Held:

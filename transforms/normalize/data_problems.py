@@ -13,15 +13,11 @@ from podlake.transforms.normalize.devices import Device
 from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import to_numpy
-from podlake.transforms.vocabulary import pytorch, tpu
+from podlake.transforms.vocabulary import tpu
 
 _LOST_EVENTS = re.compile(r"drop|buffer (is )?full|overflow|too many|truncat", re.IGNORECASE)
 _MOST_NOTES = 100
 _OVERRUN = 0.03  # Of the kernels' time. A kernel may start a little before the last has ended.
-_MARK_STEPS = (
-    "wrap each step in `tf.profiler.experimental.Trace` or `jax.profiler.StepTraceAnnotation` with a `step_num`"
-)
-_MARK_PYTORCH_STEPS = "give the profiler a `schedule` and `ProfilerActivity.CPU`, and call its `step()` after each step"
 
 
 def recorder_notes(timeline: Timeline) -> Iterator[Problem]:
@@ -99,7 +95,7 @@ def missing_data(timeline: Timeline, devices: list[Device], steps: Steps) -> Ite
             "no device has events, so only the host's time is known; either the job ran on the CPU, or device "
             "tracing failed (on a GPU, check that CUPTI is installed and allowed)",
         )
-    elif not devices and timeline.is_pytorch and len(timeline.named(pytorch.GPU_ONLY_OP)):
+    elif not devices and (gpu_ops := timeline.recorder.gpu_only_ops) and len(timeline.named(gpu_ops)):
         message = "the job runs on a GPU, but only the host was recorded; add `ProfilerActivity.CUDA` to `activities`"
         yield Problem("error", "device_trace_missing", message)
     elif idle:
@@ -115,6 +111,4 @@ def missing_data(timeline: Timeline, devices: list[Device], steps: Steps) -> Ite
         yield Problem("info", "unknown_peak", message)
     if steps.source is None:
         message = "no step is marked and no function or program stands out, so step times are unknown"
-        yield Problem(
-            "warning", "no_steps", f"{message}; {_MARK_PYTORCH_STEPS if timeline.is_pytorch else _MARK_STEPS}"
-        )
+        yield Problem("warning", "no_steps", f"{message}; {timeline.recorder.step_advice}")

@@ -13,22 +13,25 @@ from podlake.transforms.decode import Space
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.calls.causes import Causes, find_causes
 from podlake.transforms.normalize.calls.compilations import find_compilations
-from podlake.transforms.normalize.calls.dispatches import Dispatches, host_dispatches
+from podlake.transforms.normalize.calls.dispatches import Dispatches
 from podlake.transforms.normalize.data_problems import missing_data, overlapping_kernels, recorder_notes
 from podlake.transforms.normalize.devices import Device, read_devices
+from podlake.transforms.normalize.frameworks import Framework, pytorch
+from podlake.transforms.normalize.frameworks import xla as xla_framework
 from podlake.transforms.normalize.frameworks.pytorch.arguments import counts
-from podlake.transforms.normalize.frameworks.pytorch.shaped_ops import ShapedOps
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.activity import classify, find_loaders
 from podlake.transforms.normalize.ops.costs import unknown_costs
 from podlake.transforms.normalize.ops.framework_ops import Ops
-from podlake.transforms.normalize.ops.graph_ops import GraphOps
 from podlake.transforms.normalize.ops.programs import Programs
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.steps.spans import Steps, find_steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.waits import shorten_self_times
 from podlake.transforms.numeric.arrays import Array
+from podlake.transforms.vocabulary import recorders
+
+_FRAMEWORKS = {recorders.XLA.name: xla_framework.FRAMEWORK, recorders.PYTORCH.name: pytorch.FRAMEWORK}
 
 
 @dataclass(frozen=True)
@@ -47,17 +50,20 @@ class Profile:
     recorded_host: str | None
     problems: list[Problem]
 
+    @property
+    def framework(self) -> Framework:
+        """The analyses that suit the profiler that wrote the file."""
+        return _FRAMEWORKS[self.timeline.recorder.name]
+
     @cached_property
     def dispatches(self) -> Dispatches:
         """The host's calls of compiled functions and of eager ops."""
-        return host_dispatches(self.timeline, self.links, self.xla, self.ops)
+        return self.framework.dispatches(self.timeline, self.links, self.xla, self.ops)
 
     @cached_property
     def costed(self) -> XlaOps:
         """The ops that can have costs: XLA's instructions, or else PyTorch's or TensorFlow's ops by their shapes."""
-        if self.timeline.is_pytorch:
-            return ShapedOps(self.timeline, self.links)
-        return self.xla if self.xla.ops else GraphOps(self.timeline, self.ops)
+        return self.framework.costed_ops(self.timeline, self.links, self.xla, self.ops)
 
     @cached_property
     def causes(self) -> Causes:
@@ -72,10 +78,10 @@ class Profile:
     def summary(self) -> dict[str, Any]:
         """The run environment, as columns of `schemas.log.PROFILES`."""
         cores = [device for device in self.devices if not device.plane.is_sparse_core]
-        job = self.timeline.job_facts() if self.timeline.is_pytorch else {}
+        job = self.timeline.job_facts()
         return {
             **{name: job[name] for name in ("rank", "world_size") if counts([job.get(name)])},
-            "profiler": "pytorch" if self.timeline.is_pytorch else "xla",
+            "profiler": self.timeline.recorder.name,
             "recorded_host": self.recorded_host,
             "hardware": cores[0].plane.side.upper() if cores else "CPU",
             "device_type": cores[0].facts["device_type"] if cores else "CPU",
@@ -93,23 +99,23 @@ def normalize(space: Space, loader_patterns: Sequence[str] = ()) -> Profile:
 
 def profile_of(timeline: Timeline, loader_patterns: Sequence[str]) -> Profile:
     """As `normalize`, for a caller that has let go of the decoded file, to free its memory."""
+    framework = _FRAMEWORKS[timeline.recorder.name]
     shorten_self_times(timeline)
-    links = Links(timeline)
+    links = Links(timeline, framework.implied_links)
     programs = Programs(timeline)
     xla = XlaOps(timeline, programs)
-    ops = Ops(timeline, links, xla)
+    ops = Ops(timeline, links, xla, framework.name_ops)
     loaders = find_loaders(timeline, loader_patterns)
-    calls = host_dispatches(timeline, links, xla, ops)
-    steps = find_steps(timeline, links, xla, ops, calls, loaders)
+    calls = framework.dispatches(timeline, links, xla, ops)
+    steps = find_steps(timeline, links, xla, ops, calls, framework.host_steps(timeline, links, calls, loaders))
     causes = find_causes(timeline, links, calls, steps, loaders)
     loaders = np.union1d(loaders, causes.loaders())
-    activity = classify(timeline, ops, xla, loaders)
+    activity = classify(timeline, ops, xla, loaders, framework.classify_host)
     devices = read_devices(timeline)
     problems = [*timeline.problems, *recorder_notes(timeline), *missing_data(timeline, devices, steps)]
     problems += [*overlapping_kernels(timeline), *unknown_costs(timeline, xla, activity)]
     host = next(filter(None, timeline.hostnames), None)
     profile = Profile(timeline, links, programs, xla, ops, loaders, activity, steps, devices, host, problems)
     vars(profile).update(dispatches=calls, causes=causes)  # Spares computing them again.
-    if isinstance(profile.costed, ShapedOps):
-        problems += profile.costed.unknown_costs()
+    problems += profile.costed.unknown_costs()
     return profile

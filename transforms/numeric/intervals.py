@@ -161,7 +161,7 @@ def _shorten(columns: Iterable[Array], length: int) -> None:
         column.resize(length, refcheck=False)
 
 
-class Pieces(NamedTuple):
+class LabelledStretches(NamedTuple):
     """Stretches, each with a label."""
 
     start: Array
@@ -169,15 +169,17 @@ class Pieces(NamedTuple):
     label: Array
 
     @classmethod
-    def numbered(cls, cuts: Stretches) -> Pieces:
+    def numbered(cls, cuts: Stretches) -> LabelledStretches:
         """Some stretches with their positions as labels."""
         return cls(cuts.start.astype(np.int64), cuts.end.astype(np.int64), np.arange(len(cuts.start), dtype=np.int32))
 
 
-def split(ours: Pieces, theirs: Stretches) -> tuple[Pieces, Array, Pieces]:
+def split(ours: LabelledStretches, theirs: Stretches) -> tuple[LabelledStretches, Array, LabelledStretches]:
     """The parts of `ours` that `theirs` covers, the position in `theirs` of each, and the parts that are left."""
     room = len(ours.start) + len(theirs.start)
-    taken, left = (Pieces(*(np.empty(room, dtype) for dtype in (np.int64, np.int64, np.int32))) for _ in range(2))
+    taken, left = (
+        LabelledStretches(*(np.empty(room, dtype) for dtype in (np.int64, np.int64, np.int32))) for _ in range(2)
+    )
     position = np.empty(room, np.int32)
     counts = _split(ours, for_kernel(theirs.start, np.int64), for_kernel(theirs.end, np.int64), taken, position, left)
     _shorten([*taken, position], counts[0])
@@ -186,7 +188,14 @@ def split(ours: Pieces, theirs: Stretches) -> tuple[Pieces, Array, Pieces]:
 
 
 @kernel
-def _split(ours: Pieces, start: Array, end: Array, taken: Pieces, position: Array, left: Pieces) -> tuple[int, int]:
+def _split(
+    ours: LabelledStretches,
+    start: Array,
+    end: Array,
+    taken: LabelledStretches,
+    position: Array,
+    left: LabelledStretches,
+) -> tuple[int, int]:
     """Fill the results of `split`. Each turn of the inner loop passes a stretch of theirs or ends one of ours."""
     other, took, kept = 0, 0, 0
     for mine in range(len(ours.start)):
@@ -216,5 +225,5 @@ def intersect(ours: Stretches, theirs: Stretches) -> tuple[Stretches, Array, Arr
 
 def subtract(ours: Stretches, theirs: Stretches) -> Stretches:
     """The time of `ours` that `theirs` does not cover."""
-    left = split(Pieces.numbered(ours), theirs)[2]
+    left = split(LabelledStretches.numbered(ours), theirs)[2]
     return Stretches(left.start, left.end)

@@ -20,7 +20,7 @@ _HOST_WEIGHT = 4  # A host counts as waiting while it computes for under a quart
 _LOOK_BACK = 256
 
 
-class Calls(NamedTuple):
+class CollectiveTimes(NamedTuple):
     """The times of one device's collectives."""
 
     start: Array
@@ -29,7 +29,7 @@ class Calls(NamedTuple):
     end: Array
 
 
-def blocked_times(profile: Profile, plane: Plane, calls: Calls, work: Array) -> Array:
+def blocked_times(profile: Profile, plane: Plane, calls: CollectiveTimes, work: Array) -> Array:
     """The time that each call blocks its device, on which the events `work` compute."""
     timeline = profile.timeline
     if plane.side == "tpu":

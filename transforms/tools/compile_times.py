@@ -13,8 +13,6 @@ from podlake.transforms.numeric.arrays import group, sum_by
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import jax
 
-_UNNAMED = "A function under torch.compile"
-
 
 def compile_times(profile: Profile) -> dict[Table, pa.Table]:
     """The time that each function was traced or compiled in each step."""
@@ -22,9 +20,10 @@ def compile_times(profile: Profile) -> dict[Table, pa.Table]:
     events, until = profile.compilations
     if not len(events):
         return {}
-    names = timeline.name_codes(events) * (not timeline.is_pytorch)  # Its events name only the compiler's stages.
+    unnamed = timeline.recorder.unnamed_compilation
+    names = np.zeros(len(events), np.int32) if unnamed else timeline.name_codes(events)
     row, first = group(names, step_index(profile, events))
-    functions = [jax.JITTED_CALL.part(name) or name or _UNNAMED for name in timeline.strings(names[first])]
+    functions = [unnamed or jax.JITTED_CALL.part(name) or name for name in timeline.strings(names[first])]
     return {
         COMPILE_TIMES: COMPILE_TIMES.from_columns(
             function=functions,

@@ -11,7 +11,7 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.times import DEVICE_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.frameworks.pytorch.shaped_ops import ShapedOps, launched_earlier
+from podlake.transforms.normalize.links import launched_earlier
 from podlake.transforms.normalize.ops.costs import costs_by, has_flops
 from podlake.transforms.normalize.selections import device_work
 from podlake.transforms.normalize.timeline import Timeline
@@ -38,7 +38,7 @@ def device_times(profile: Profile) -> dict[Table, pa.Table]:
     ops = profile.costed
     on_line = np.diff(np.searchsorted(ops.events, timeline.line_ends), prepend=0)
     first, costs = costs_by(ops, profile.devices, np.repeat(np.arange(len(on_line), dtype=np.int32), on_line))
-    if isinstance(ops, ShapedOps) and not ops.is_mostly_costed:
+    if not ops.is_mostly_costed:
         costs = {name: np.full_like(each, np.nan) for name, each in costs.items()}
     costed, is_costed = ops.events[first], np.zeros(len(timeline), bool)
     is_costed[ops.events] = has_flops(timeline, ops)
@@ -64,7 +64,7 @@ def device_times(profile: Profile) -> dict[Table, pa.Table]:
                 "costed_ps": union_length(timeline.start[known], timeline.end[known]),
                 **{name: None if np.isnan(each).all() else np.nansum(each) for name, each in flops.items()},
                 **duty.get(plane.index, {}),
-                "launched_span_ps": _launched_span(profile, timed) if timeline.is_pytorch else None,
+                "launched_span_ps": _launched_span(profile, timed) if timeline.recorder.has_earlier_kernels else None,
             }
         )
     return {DEVICE_TIMES: DEVICE_TIMES.from_rows(rows)}

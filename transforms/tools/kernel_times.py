@@ -27,8 +27,7 @@ def kernel_times(profile: Profile) -> dict[Table, pa.Table]:
     details = to_numpy(described.indices.fill_null(NONE))
     launched = np.isin(profile.activity[events], (*COMPUTE, Activity.COLLECTIVE))
     launched &= ~timeline.matches(timeline.name_codes(events), NO_KERNEL)
-    # A record without a duration is incomplete, except where older PyTorch has rounded it to whole microseconds.
-    keep = (launched | (details != NONE)) & (timeline.duration(events) >= (0 if timeline.is_pytorch else 1))
+    keep = (launched | (details != NONE)) & (timeline.duration(events) >= timeline.recorder.shortest_kernel_ps)
     if not len(events := events[keep]):
         return {}
     details, names = details[keep], timeline.name_codes(events)

@@ -16,7 +16,7 @@ from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, grou
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary.activities import op_class
-from podlake.transforms.vocabulary.op_names import Op, stable_name
+from podlake.transforms.vocabulary.op_names import FrameworkOp, stable_name
 
 _COSTS = ("flops", "bytes_accessed")
 
@@ -80,7 +80,7 @@ def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
         op_name=names,
         op_type=types,
         op_class=[op_class(each) for each in activity.tolist()],
-        stable_name=[stable_name(op) for op in map(Op, names.to_pylist(), types.to_pylist())],
+        stable_name=[stable_name(op) for op in map(FrameworkOp, names.to_pylist(), types.to_pylist())],
         occurrences=occurrences[used],
         total_ps=total[used],
         self_ps=sum_by(op, self_ps, count)[used],

@@ -10,7 +10,6 @@ import pyarrow as pa
 from podlake.schemas import Table
 from podlake.schemas.model import PROGRAM_RUNS
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.calls.dispatches import function_calls
 from podlake.transforms.normalize.ops.programs import split_program_name, unsigned
 from podlake.transforms.normalize.selections import device_ops, host_ops
 from podlake.transforms.normalize.timeline import Timeline
@@ -18,7 +17,7 @@ from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, extremes, group, null_if_negative
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
-from podlake.transforms.vocabulary import jax, pytorch_scopes, tensorflow, tpu
+from podlake.transforms.vocabulary import jax, tensorflow, tpu
 
 _CUT_OFF = 0.9  # The first or last execution is cut off if it has less than this share of the ops of any other.
 
@@ -82,9 +81,7 @@ def _gathered(profile: Profile) -> _Runs | None:
     timeline, xla = profile.timeline, profile.xla
     work = device_ops(profile)
     work = timeline.timed(work if len(work) else host_ops(profile))
-    functions = (
-        timeline.outermost(timeline.named(pytorch_scopes.PROGRAM)) if timeline.is_pytorch else function_calls(timeline)
-    )
+    functions, function_names = profile.framework.compiled_calls(timeline)
     call, op = profile.links.spread(functions, functions)[work], xla.of_events(work)
     names: dict[tuple[str, str | None], int] = {}
     of_op = [
@@ -94,7 +91,7 @@ def _gathered(profile: Profile) -> _Runs | None:
     name = np.array([*of_op, NONE])[op]
     # XLA's programs go by their own names, except within a `tf.function`, of which they are only parts.
     is_jitted = timeline.host_kinds(jax.JITTED_CALL)[timeline.kind[functions]] & bool(names)
-    own = np.array([*(names.setdefault(each, len(names)) for each in _function_names(timeline, functions)), NONE])
+    own = np.array([*(names.setdefault(each, len(names)) for each in function_names), NONE])
     caller = np.where(call == NONE, len(functions), np.searchsorted(functions, call))
     name = np.where(np.append(is_jitted, True)[caller], name, own[caller])
     if not (keep := name != NONE).any():
@@ -110,19 +107,6 @@ def _gathered(profile: Profile) -> _Runs | None:
         earliest = work[np.lexsort((timeline.start[work], run))[np.cumsum(np.bincount(run)) - np.bincount(run)]]
         launch = np.where(launch == NONE, profile.links.spread(launches, launches)[earliest], launch)
     return _Runs(work[first], start, end, launch, np.bincount(run), name[first], list(names))
-
-
-def _function_names(timeline: Timeline, calls: Array) -> list[tuple[str, str | None]]:
-    """The function of each of some ascending calls, and which of its traces it ran."""
-    if timeline.is_pytorch:
-        return list(map(pytorch_scopes.program_name, timeline.strings(timeline.name_codes(calls))))
-    traces = timeline.named(tensorflow.EAGER_FUNCTION_CALL)
-    around = trees.nearest(timeline.parent, calls, traces)
-    traced = dict(zip(around.tolist(), timeline.strings(timeline.name_codes(traces)), strict=True))
-    return [
-        (jax.JITTED_CALL.part(name) or name, tensorflow.EAGER_CALL.part(traced.get(position, "")))
-        for position, name in enumerate(timeline.strings(timeline.name_codes(calls)))
-    ]
 
 
 def _turns(timeline: Timeline, work: Array, program: Array, op: Array, is_loose: Array) -> Array:

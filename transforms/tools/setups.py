@@ -26,7 +26,6 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
         return bool(timeline.host_kinds(names).any())
 
     frameworks = {
-        "pytorch": timeline.is_pytorch,
         "jax": has(jax.JITTED_CALL) or "jax_version" in timeline.plane_stats.names(),
         "torch_xla": any(xla.TORCH_GRAPH.fits(op.program) for op in profile.xla.ops),
         "tensorflow": has(tensorflow.EXECUTOR | tensorflow.DISPATCH | tensorflow.GRAPH_RUN | tf_data.GET_NEXT),
@@ -43,7 +42,8 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
     }
     op_ps = timeline.self_ps[profile.ops.op != NONE].sum(dtype=np.float64)
     row = {
-        "framework": next((name for name, is_seen in frameworks.items() if is_seen), None),
+        "framework": timeline.recorder.framework
+        or next((name for name, is_seen in frameworks.items() if is_seen), None),
         "uses_keras": has(keras.STEP | keras.OWN_FRAME),
         "is_python_traced": has(python.CALL),
         "is_xla_compiled": bool(2 * timeline.self_ps[profile.xla.events].sum(dtype=np.float64) > op_ps),

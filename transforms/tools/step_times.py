@@ -38,7 +38,7 @@ _PARTS = {
 }
 
 
-class _Work(NamedTuple):
+class _Activities(NamedTuple):
     """Stretches of activity. One whose step is `NONE` counts for every step that it overlaps."""
 
     start: Array
@@ -46,13 +46,13 @@ class _Work(NamedTuple):
     activity: Array
     step: Array
 
-    def where(self, keep: Array) -> _Work:
-        return _Work(*(column[keep] for column in self))
+    def where(self, keep: Array) -> _Activities:
+        return _Activities(*(column[keep] for column in self))
 
-    def plus(self, other: _Work) -> _Work:
+    def plus(self, other: _Activities) -> _Activities:
         if not len(other.start):
             return self
-        return _Work(*map(np.concatenate, zip(self, other, strict=True)))
+        return _Activities(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def step_times(profile: Profile) -> dict[Table, pa.Table]:
@@ -69,17 +69,17 @@ def step_times(profile: Profile) -> dict[Table, pa.Table]:
     return {STEP_TIMES: pa.concat_tables(rows)}
 
 
-def _work(profile: Profile, events: Array) -> _Work:
+def _work(profile: Profile, events: Array) -> _Activities:
     """The work of some ascending events."""
     start, end, tasks = profile.timeline.start[events], profile.timeline.end[events], profile.links.task_ends
     if len(tasks.owners) and len(events):
         place = last_at_most(events, tasks.owners)
         is_among = events[place] == tasks.owners
         end[place[is_among]] = tasks.values[is_among]
-    return _Work(start, end, profile.activity[events], profile.steps.of_event[events])
+    return _Activities(start, end, profile.activity[events], profile.steps.of_event[events])
 
 
-def _host_work(profile: Profile) -> _Work:
+def _host_work(profile: Profile) -> _Activities:
     """What the host does that can hold a step up."""
     timeline, steps, activity = profile.timeline, profile.steps, profile.activity
     # These hold a step up wherever they come from. The rest counts only if a link ties it to the step.
@@ -104,10 +104,10 @@ def _host_work(profile: Profile) -> _Work:
         )
     events, until = profile.compilations
     compiling = np.full(len(events), Activity.COMPILE, np.int8)
-    return work.plus(_Work(timeline.start[events], until, compiling, steps.of_event[events]))
+    return work.plus(_Activities(timeline.start[events], until, compiling, steps.of_event[events]))
 
 
-def _device_work(profile: Profile, spans: Spans) -> _Work:
+def _device_work(profile: Profile, spans: Spans) -> _Activities:
     """What the device of some spans does."""
     timeline = profile.timeline
     rows = spans.plane.events if spans.plane else slice(0, 0)
@@ -117,18 +117,18 @@ def _device_work(profile: Profile, spans: Spans) -> _Work:
     return work._replace(step=np.full(len(events), NONE, np.int32)) if spans.is_sequential else work
 
 
-def _gaps(spans: Spans, *works: _Work) -> Array:
+def _gaps(spans: Spans, *works: _Activities) -> Array:
     """Picoseconds by activity between each step and the one before. A loop often fetches its batch there."""
     if len(spans.steps) < 2 or not spans.is_sequential:
         return np.zeros((len(spans.steps), len(Activity)), np.int64)
     gaps = Spans(spans.plane, spans.steps, np.append(spans.start[0], spans.end[:-1]), spans.start)
     ends = np.append(spans.end, 0)
     parts = (work.where(work.end > ends[last_at_most(spans.start, work.start)]) for work in works)
-    outside = functools.reduce(_Work.plus, parts)
+    outside = functools.reduce(_Activities.plus, parts)
     return _share(gaps, outside._replace(step=np.full(len(outside.step), NONE, np.int32)), spans.steps.max() + 1)
 
 
-def _share(spans: Spans, work: _Work, steps: int) -> Array:
+def _share(spans: Spans, work: _Activities, steps: int) -> Array:
     """Picoseconds by span and activity."""
     position = np.full(steps + 1, NONE, np.int32)
     position[spans.steps] = np.arange(len(spans.steps))
@@ -151,13 +151,15 @@ def _share(spans: Spans, work: _Work, steps: int) -> Array:
     return share_out((spans.start, spans.end), intervals, span[order], work.activity[order], len(Activity))
 
 
-def _united(work: _Work) -> _Work:
+def _united(work: _Activities) -> _Activities:
     """The stretches of each activity, with those that overlap made one."""
     merged = work.where(np.empty(0, np.int64))
     for activity in np.unique(work.activity):
         own = work.where(work.activity == activity)
         start, end = united(own.start, own.end)
-        merged = merged.plus(_Work(start, end, np.full(len(start), activity), np.full(len(start), NONE, np.int32)))
+        merged = merged.plus(
+            _Activities(start, end, np.full(len(start), activity), np.full(len(start), NONE, np.int32))
+        )
     return merged
 
 

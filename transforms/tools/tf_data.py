@@ -35,7 +35,7 @@ _MOST_LEVELS = 100
 
 
 @dataclass(frozen=True)
-class _Calls:
+class _IteratorCalls:
     """The iterators' calls that served a recorded execution. `consumer` and `root` are positions among them."""
 
     events: Array
@@ -123,7 +123,7 @@ def _consumers(timeline: Timeline, calls: Array) -> Array:
     return consumer
 
 
-def _follow(timeline: Timeline, events: Array, consumer: Array, is_root: Array) -> _Calls:
+def _follow(timeline: Timeline, events: Array, consumer: Array, is_root: Array) -> _IteratorCalls:
     """Walk down from the roots, narrowing each call to the time for which everything above it was waiting."""
     start, end = timeline.start[events], timeline.end[events]
     since, until = start.copy(), end.copy()
@@ -142,10 +142,10 @@ def _follow(timeline: Timeline, events: Array, consumer: Array, is_root: Array) 
     consumer, spans, waits = position[consumer[kept]], (start[kept], end[kept]), (since[kept], until[kept])
     total, waited = spans[1] - spans[0], waits[1] - waits[0]
     self_ps, blocking = total - covered(spans, spans, consumer), waited - covered(waits, waits, consumer)
-    return _Calls(events[kept], consumer, position[root[kept]], total, self_ps, waited, blocking)
+    return _IteratorCalls(events[kept], consumer, position[root[kept]], total, self_ps, waited, blocking)
 
 
-def _pipelines(timeline: Timeline, calls: _Calls, feeds_device: Array) -> tuple[Array, pa.Array]:
+def _pipelines(timeline: Timeline, calls: _IteratorCalls, feeds_device: Array) -> tuple[Array, pa.Array]:
     """Each call's pipeline, and the pipelines' names."""
     roots = calls.events[calls.root]
     pipeline, first = group(timeline.stats.integers("id").at(roots, 0), timeline.name_codes(roots))

@@ -26,28 +26,28 @@ _JAX_TYPE = re.compile(r"([a-z_][a-z0-9_]*)(\[.*\])?", re.DOTALL)
 _SUFFIX = re.compile(r"_\d+$")
 
 
-class Op(NamedTuple):
+class FrameworkOp(NamedTuple):
     name: str
     type: str
 
 
-def parse_op(text: str) -> Op | None:
+def parse_op(text: str) -> FrameworkOp | None:
     """The op in `dense/MatMul:MatMul`, `jit(f)/dot_general:`, `Iterator::Map` or a copy; None for anything else."""
     name, colon, kind = text.partition(":")
     if not colon:
         copy = _COPY.match(text)
-        return Op(text, f"Memcpy{copy[1].upper()}To{copy[2].upper()}") if copy else None
+        return FrameworkOp(text, f"Memcpy{copy[1].upper()}To{copy[2].upper()}") if copy else None
     if name == "Iterator":
-        return Op(text, tf_data.ITERATOR_TYPE)
+        return FrameworkOp(text, tf_data.ITERATOR_TYPE)
     if _TF_NAME.fullmatch(name) and _TF_TYPE.fullmatch(kind):
-        return Op(name, kind)
+        return FrameworkOp(name, kind)
     implied = _SUFFIX.sub("", name.rpartition("/")[2])
     if jax := _JAX_TYPE.fullmatch(kind or implied):
-        return Op(name, jax[1])
-    return Op(name, implied) if name and not kind else None
+        return FrameworkOp(name, jax[1])
+    return FrameworkOp(name, implied) if name and not kind else None
 
 
-def stable_name(op: Op) -> str:
+def stable_name(op: FrameworkOp) -> str:
     """An op's name without the numbers that a compiler or a tracer gave to it, which change with each compilation."""
     name = re.sub(xla.NUMBER, "", op.name) if op.type == UNKNOWN_TYPE else op.name
     return re.sub(tensorflow.NUMBERED_FUNCTION, r"\1", name)

@@ -30,7 +30,7 @@ _TIMES = {"start_us": column.START_US, "start_ps": column.START_PS, "duration_ps
 
 
 @dataclass(frozen=True)
-class Trace:
+class ChromeTrace:
     """The objects of `traceEvents` and their `args`, in file order. Text is a position in `texts`, as in `Space`.
 
     A number that an event lacks is `ABSENT`. An id is a number, or else `text_ids` gives its text.
@@ -66,7 +66,7 @@ def as_doubles(numbers: pa.Array) -> Array:
     return to_numpy(numbers.cast(pa.float64())).view(np.int64)
 
 
-class _Texts:
+class _TextNumbers:
     """Numbers the texts of each piece, and merges the pieces' whenever that at most doubles the work done."""
 
     def __init__(self) -> None:
@@ -99,7 +99,7 @@ class _Texts:
         self._merged, self._waiting, self._waiting_bytes = encoded.dictionary, [], 0
 
 
-class Reader:
+class TraceReader:
     """Scans a trace's pieces, and gathers the columns of its events and their arguments.
 
     A dialect can keep the trace's other members through `_take_member`, and go on past damage through `_recover`.
@@ -112,11 +112,11 @@ class Reader:
         # The bytes in hand, the position in them, and how many bytes of the file came before them.
         self._data, self._at, self._passed = b"", 0, 0
         self._rows = rows_for(b"", self.is_kineto)
-        self._texts, self._count, self._stats = _Texts(), 0, 0
+        self._texts, self._count, self._stats = _TextNumbers(), 0, 0
         self._events: dict[str, list[Array]] = defaultdict(list)
         self._args: dict[str, list[Array]] = defaultdict(list)
 
-    def trace(self) -> Trace:
+    def trace(self) -> ChromeTrace:
         """Parse the trace. Of a file that was cut short, the whole events are kept."""
         problems = []
         is_whole = self._read()
@@ -137,7 +137,7 @@ class Reader:
             events[name][rows] = code.take(numbers).astype(np.int64) + (ABSENT + 1)
         rows = np.flatnonzero(args["type"] == TEXT)
         args["value"][rows] = code.take(args["value"][rows])
-        return Trace(texts, events, args, problems)
+        return ChromeTrace(texts, events, args, problems)
 
     def _take_member(self, key: bytes, value: bytes, is_text: bool) -> None:
         """Take note of a member of the trace's object other than its events."""

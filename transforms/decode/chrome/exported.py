@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.transforms.decode import limits
-from podlake.transforms.decode.chrome.events import Reader, Trace, as_doubles, other_trace
+from podlake.transforms.decode.chrome.events import ChromeTrace, TraceReader, as_doubles, other_trace
 from podlake.transforms.decode.chrome.rows import ABSENT, LEAST
 from podlake.transforms.decode.problems import MistakenFormatError, Problem
 from podlake.transforms.decode.space import DOUBLE, TEXT, UINT, Space, table
@@ -57,7 +57,7 @@ def decode_trace(pieces: Iterable[bytes]) -> Space:
     return _Rebuilder(_ExportReader(pieces).trace()).space()
 
 
-class _ExportReader(Reader):
+class _ExportReader(TraceReader):
     """Stops at a member that only PyTorch's profiler writes."""
 
     def _take_member(self, key: bytes, value: bytes, is_text: bool) -> None:
@@ -66,9 +66,9 @@ class _ExportReader(Reader):
 
 
 class _Rebuilder:
-    """Makes a `Space` of a `Trace`. It changes the trace's arguments as it goes, so it can be used only once."""
+    """Makes a `Space` of a `ChromeTrace`. It changes the trace's arguments as it goes, so it can be used only once."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: ChromeTrace) -> None:
         self._events, self._args, self._problems = trace.events, trace.args, trace.problems
         self._texts = trace.texts
 

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.transforms.decode import limits
-from podlake.transforms.decode.chrome.events import Trace, text_ids
+from podlake.transforms.decode.chrome.events import ChromeTrace, text_ids
 from podlake.transforms.decode.chrome.rows import ABSENT, LEAST
 from podlake.transforms.decode.kineto import facts, flows, integers, spellings
 from podlake.transforms.decode.kineto.clock import read_clock, wall_time_ns
 from podlake.transforms.decode.kineto.reader import Member, read_kineto
 from podlake.transforms.decode.kineto.spellings import Place
-from podlake.transforms.decode.kineto.texts import Texts
-from podlake.transforms.decode.kineto.tracks import Line, Names, lay_out
+from podlake.transforms.decode.kineto.texts import TextPool
+from podlake.transforms.decode.kineto.tracks import TrackLine, TrackNames, lay_out
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.decode.space import INT, TEXT, Space, table
 from podlake.transforms.numeric import trees
@@ -39,13 +39,13 @@ def decode_kineto(pieces: Iterable[bytes]) -> Space:
 
 
 class _Builder:
-    """Makes a `Space` of a `Trace`. It uses up the trace's columns as it goes."""
+    """Makes a `Space` of a `ChromeTrace`. It uses up the trace's columns as it goes."""
 
-    def __init__(self, trace: Trace, members: Mapping[str, Member]) -> None:
+    def __init__(self, trace: ChromeTrace, members: Mapping[str, Member]) -> None:
         self._events, self._args, self._problems = trace.events, trace.args, trace.problems
-        self._texts, self._facts = Texts(trace.texts), integers.restore_members(facts.parse(members))
+        self._texts, self._facts = TextPool(trace.texts), integers.restore_members(facts.parse(members))
         integers.restore_arguments(self._args, self._texts)
-        self._names = Names(trace, self._texts)
+        self._names = TrackNames(trace, self._texts)
         self._code = dict(zip(_OWN, self._texts.add(_OWN).tolist(), strict=True))
         self._added: list[tuple[Array, ...]] = []  # The columns of stats that are no arguments.
 
@@ -215,7 +215,7 @@ def _in_order(line: Array, start: Array, duration: Array, counts: Array) -> Arra
     return order if ties is None else order[ties]
 
 
-def _lines(lines: list[Line], counts: Array, texts: Texts) -> pa.Table:
+def _lines(lines: list[TrackLine], counts: Array, texts: TextPool) -> pa.Table:
     """The table of the lines, all of which count from the profile's start."""
     names = texts.add([name for line in lines for name in (line.name, line.display_name)])
     numbers = np.array([(line.plane, line.id, line.display_id) for line in lines], np.int64).reshape(-1, 3)

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.transforms.decode.kineto.reader import Member
-from podlake.transforms.decode.kineto.texts import Texts
-from podlake.transforms.decode.kineto.tracks import Plane
+from podlake.transforms.decode.kineto.texts import TextPool
+from podlake.transforms.decode.kineto.tracks import TrackPlane
 from podlake.transforms.decode.space import DOUBLE, INT, NO_VALUE, TEXT, UINT, table
 
 Facts = dict[str, Any]
@@ -48,7 +48,7 @@ def notes(facts: Facts, key: str) -> list[str]:
     return [_valid(each) for each in (listed if isinstance(listed, list) else [listed]) if isinstance(each, str)]
 
 
-def plane_stats(facts: Facts, own: Facts, planes: Sequence[Plane], texts: Texts) -> pa.Table:
+def plane_stats(facts: Facts, own: Facts, planes: Sequence[TrackPlane], texts: TextPool) -> pa.Table:
     """The stats of each plane. The last plane gets the members that describe no GPU, and the decoder's `own`."""
     environment = {f"metadata.{key}" if key in _RESERVED else key: value for key, value in facts.items()}
     if isinstance(job := facts.get("distributedInfo"), dict):

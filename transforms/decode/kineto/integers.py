@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from podlake.transforms.decode.kineto.texts import Texts
+from podlake.transforms.decode.kineto.texts import TextPool
 from podlake.transforms.decode.space import DOUBLE, INT, TEXT
 from podlake.transforms.numeric.arrays import Array, as_integers, to_numpy
 
@@ -23,7 +23,7 @@ _MEMBERS = ("schemaVersion", "baseTimeNanoseconds", "distributedInfo", "devicePr
 _POINT_ZERO = re.compile(r"(?<=\d)\.0+(?=\s*[,\]])")
 
 
-def restore_arguments(args: Mapping[str, Array], texts: Texts) -> None:
+def restore_arguments(args: Mapping[str, Array], texts: TextPool) -> None:
     """Turn the whole doubles among a trace's ids and sizes into integers, in place, also within lists."""
     name, kind, value = args["name"], args["type"], args["value"]
     rows = np.flatnonzero(kind == DOUBLE)

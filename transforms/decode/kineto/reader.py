@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from podlake.transforms.decode import limits
 from podlake.transforms.decode.chrome import scan
-from podlake.transforms.decode.chrome.events import Reader, Trace, corrupt, other_trace
+from podlake.transforms.decode.chrome.events import ChromeTrace, TraceReader, corrupt, other_trace
 from podlake.transforms.decode.chrome.rows import EVENTS, with_data
 from podlake.transforms.decode.problems import Problem
 
@@ -31,7 +31,7 @@ class Member(NamedTuple):
     is_string: bool
 
 
-def read_kineto(pieces: Iterable[bytes]) -> tuple[Trace, dict[str, Member]]:
+def read_kineto(pieces: Iterable[bytes]) -> tuple[ChromeTrace, dict[str, Member]]:
     """A trace's events and its other members. What is malformed is left out, and reported."""
     reader = _KinetoReader(pieces)
     trace = reader.trace()
@@ -41,7 +41,7 @@ def read_kineto(pieces: Iterable[bytes]) -> tuple[Trace, dict[str, Member]]:
     return trace, reader.members
 
 
-class _KinetoReader(Reader):
+class _KinetoReader(TraceReader):
     """Keeps the top-level members, and picks up the thread again after a malformed event or member."""
 
     is_kineto = True

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from podlake.transforms.numeric.arrays import Array, to_numpy
 
 
-class Texts:
+class TextPool:
     """Holds each text once, in `array`."""
 
     def __init__(self, array: pa.LargeStringArray) -> None:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.decode import limits
-from podlake.transforms.decode.chrome.events import Trace, text_ids
+from podlake.transforms.decode.chrome.events import ChromeTrace, text_ids
 from podlake.transforms.decode.chrome.rows import ABSENT
 from podlake.transforms.decode.kineto.spellings import Place
-from podlake.transforms.decode.kineto.texts import Texts
+from podlake.transforms.decode.kineto.texts import TextPool
 from podlake.transforms.decode.space import INT, TEXT
 from podlake.transforms.numeric.arrays import Array, group
 
@@ -34,7 +34,7 @@ Id = int | str
 
 
 @dataclass
-class Plane:
+class TrackPlane:
     """A plane, with the number of the GPU whose work it holds, if any, and the names of its processes."""
 
     name: str
@@ -42,7 +42,7 @@ class Plane:
     processes: set[str]
 
 
-class Line(NamedTuple):
+class TrackLine(NamedTuple):
     """A line, whose fields sort it."""
 
     plane: int
@@ -53,10 +53,10 @@ class Line(NamedTuple):
     display_id: int
 
 
-class Names:
+class TrackNames:
     """What a trace's metadata events say of its processes and threads. Where they differ, the last holds."""
 
-    def __init__(self, trace: Trace, texts: Texts) -> None:
+    def __init__(self, trace: ChromeTrace, texts: TextPool) -> None:
         self.stated: dict[str, dict[tuple[Id, Id], Id]] = defaultdict(dict)
         self.labels: dict[Id, set[str]] = defaultdict(set)
         events, args = trace.events, trace.args
@@ -92,7 +92,7 @@ class Names:
         return min(labelled) if labelled else _number(pid) % 10**9
 
 
-def ids(values: Array, texts: Texts) -> list[Id]:
+def ids(values: Array, texts: TextPool) -> list[Id]:
     """Some process or thread ids, each a number or a text; "" where there is none."""
     spelt: list[Id] = ["" if value == ABSENT else value for value in values.tolist()]
     rows, codes = text_ids(values)
@@ -101,7 +101,9 @@ def ids(values: Array, texts: Texts) -> list[Id]:
     return spelt
 
 
-def lay_out(place: Array, pid: Array, tid: Array, names: Names, texts: Texts) -> tuple[list[Plane], list[Line], Array]:
+def lay_out(
+    place: Array, pid: Array, tid: Array, names: TrackNames, texts: TextPool
+) -> tuple[list[TrackPlane], list[TrackLine], Array]:
     """The planes and lines for some events, and each event's line. The last plane is for the environment."""
     track, first = group(place, pid, tid)
     limits.check_counts(lines=len(first))
@@ -125,31 +127,31 @@ def lay_out(place: Array, pid: Array, tid: Array, names: Names, texts: Texts) ->
         planes[line.plane].processes.update(filter(None, [names.of_process(process)]))
     rank = {each: index for index, each in enumerate(sorted(lines, key=lines.__getitem__))}
     line_of_track = np.array([rank[each] for each in tracks], np.int32)
-    return [*planes, Plane(ENVIRONMENT, None, set())], [lines[each] for each in rank], line_of_track.take(track)
+    return [*planes, TrackPlane(ENVIRONMENT, None, set())], [lines[each] for each in rank], line_of_track.take(track)
 
 
-def _plane_key(place: Place, pid: Id, names: Names) -> tuple[Place, int, str]:
+def _plane_key(place: Place, pid: Id, names: TrackNames) -> tuple[Place, int, str]:
     """What tells a track's plane from the others, and sorts it. Each process that stands for a GPU has its own."""
     if place in _PLANES:
         return place, 0, ""
     return Place.SYNC if place == Place.SYNC else Place.STREAM, names.gpu(pid), str(pid)
 
 
-def _plane(place: Place, gpu: int) -> Plane:
+def _plane(place: Place, gpu: int) -> TrackPlane:
     if place == Place.STREAM:
-        return Plane(f"/device:GPU:{gpu}", gpu, set())
-    return Plane(f"GPU {gpu} Sync" if place == Place.SYNC else _PLANES[place], None, set())
+        return TrackPlane(f"/device:GPU:{gpu}", gpu, set())
+    return TrackPlane(f"GPU {gpu} Sync" if place == Place.SYNC else _PLANES[place], None, set())
 
 
-def _line(plane: int, place: Place, pid: Id, tid: Id, names: Names) -> Line:
+def _line(plane: int, place: Place, pid: Id, tid: Id, names: TrackNames) -> TrackLine:
     """The line of one track."""
     stated, number, position = names.of_thread(pid, tid), _number(tid), names.position(pid, tid)
     if place == Place.STREAM:
-        return Line(plane, False, number, f"Stream #{number}", stated, position)
+        return TrackLine(plane, False, number, f"Stream #{number}", stated, position)
     if place == Place.ANNOTATIONS:
-        return Line(plane, True, _DERIVED_ID, f"Annotations of Stream #{number}", "", position)
+        return TrackLine(plane, True, _DERIVED_ID, f"Annotations of Stream #{number}", "", position)
     name = stated or (tid if isinstance(tid, str) else f"{'stream' if place == Place.SYNC else 'thread'} {tid}")
-    return Line(plane, False, number, name, "" if place in (Place.THREAD, Place.SYNC) else str(pid), position)
+    return TrackLine(plane, False, number, name, "" if place in (Place.THREAD, Place.SYNC) else str(pid), position)
 
 
 def _number(id: Id) -> int:

@@ -113,7 +113,9 @@ def _allocate_outline(sizes: Array) -> wire.Outline:
     return wire.Outline(counts, *tables)
 
 
-def _read_rows(buffer: Array, outline: wire.Outline, kinds: Ids, names: Ids) -> tuple[wire.Events, list[wire.Stats]]:
+def _read_rows(
+    buffer: Array, outline: wire.Outline, kinds: Ids, names: Ids
+) -> tuple[wire.Events, list[wire.StatColumns]]:
     """A file's events, and the stats of its events, kinds and planes."""
     lines = outline.lines
     cuts = np.flatnonzero(np.diff(lines[:, wire.START] // _PART_BYTES)) + 1
@@ -128,7 +130,7 @@ def _read_rows(buffer: Array, outline: wire.Outline, kinds: Ids, names: Ids) -> 
     events = wire.Events(*(np.empty(first[-1, 0], dtype) for dtype in (np.int32, np.int64, np.int64, bool)))
     places = (outline.kind_stats, outline.plane_stats)
     stats = [
-        wire.Stats(*(np.empty(count, dtype) for dtype in (np.int32, np.int32, np.uint8, np.int64)))
+        wire.StatColumns(*(np.empty(count, dtype) for dtype in (np.int32, np.int32, np.uint8, np.int64)))
         for count in (first[-1, 1], *map(len, places))
     ]
 
@@ -160,7 +162,7 @@ def _refuse_if_damaged(buffer: Array, outcomes: Iterable[int]) -> None:
         raise RejectedError("corrupt", f"the file is damaged {where}; copy it from its source again")
 
 
-def _with_spans_of(buffer: Array, spans: Array, levels: list[wire.Stats], wanted: int) -> Array:
+def _with_spans_of(buffer: Array, spans: Array, levels: list[wire.StatColumns], wanted: int) -> Array:
     """Some spans, and then those of the stats of a `wanted` type, whose values become rows of the result."""
     parts = [spans]
     for stats in levels:

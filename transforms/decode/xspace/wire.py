@@ -69,7 +69,7 @@ class Events(NamedTuple):
     is_aggregate: Array
 
 
-class Stats(NamedTuple):
+class StatColumns(NamedTuple):
     """The columns of a table of stats. Until they are resolved, a text or a blob is the position of its field."""
 
     owner: Array
@@ -292,7 +292,7 @@ def _look_up(index: Index, plane: int, wanted: int) -> int:
 
 
 @inlined
-def _stat(data: Array, at: int, end: int, names: Index, plane: int, stats: Stats, row: int, owner: int) -> int:
+def _stat(data: Array, at: int, end: int, names: Index, plane: int, stats: StatColumns, row: int, owner: int) -> int:
     """Walk a `Stat` into one row."""
     name, kind, result = 0, NO_VALUE, 0
     while at < end:
@@ -316,7 +316,7 @@ def _stat(data: Array, at: int, end: int, names: Index, plane: int, stats: Stats
 
 
 @kernel
-def fill_stats(data: Array, places: Array, names: Index, stats: Stats) -> int:
+def fill_stats(data: Array, places: Array, names: Index, stats: StatColumns) -> int:
     """Walk the stats of kinds or of planes."""
     for row in range(len(places)):
         place = places[row]
@@ -327,7 +327,7 @@ def fill_stats(data: Array, places: Array, names: Index, stats: Stats) -> int:
 
 @kernel
 def fill_lines(
-    data: Array, lines: Array, first: Array, kinds: Index, names: Index, events: Events, stats: Stats
+    data: Array, lines: Array, first: Array, kinds: Index, names: Index, events: Events, stats: StatColumns
 ) -> int:
     """Walk the `Event`s of some counted lines into the rows from `first`, an event's and a stat's, on."""
     event, stat = first[0], first[1]
@@ -363,7 +363,7 @@ def fill_lines(
 
 
 @kernel
-def find_spans(data: Array, stats: Stats, wanted: int, spans: Array, first: int) -> None:
+def find_spans(data: Array, stats: StatColumns, wanted: int, spans: Array, first: int) -> None:
     """Note where the texts, or the blobs, of some stats lie, and give them the rows from `first` on as values."""
     count = 0
     for row in range(len(stats.type)):
@@ -374,7 +374,7 @@ def find_spans(data: Array, stats: Stats, wanted: int, spans: Array, first: int)
 
 
 @kernel
-def resolve(stats: Stats, of_name: Array, of_text: Array) -> None:
+def resolve(stats: StatColumns, of_name: Array, of_text: Array) -> None:
     """Turn the rows of stats' names, references and texts into positions among the distinct texts."""
     for row in range(len(stats.type)):
         stats.name[row] = of_name[np.uint64(stats.name[row])]

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.hlo.program import Program
-from podlake.transforms.normalize.frameworks.pytorch.calls import loop_calls
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.programs import split_program_name
@@ -60,9 +59,7 @@ def function_calls(timeline: Timeline) -> Array:
 
 
 def host_dispatches(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops) -> Dispatches:
-    """The host's calls of compiled functions, and of single ops outside them."""
-    if timeline.is_pytorch:
-        return _pytorch_dispatches(timeline)
+    """The calls of compiled functions, and of single ops outside them, on a host of TensorFlow or JAX."""
     calls, single = function_calls(timeline), timeline.named(tensorflow.EAGER_CALL)
     events = timeline.by_start(timeline.outermost(np.union1d(calls, single[ops.is_eager[single]])))
     is_eager = ~np.isin(events, calls) | timeline.host_kinds(jax.EAGER_CALL)[timeline.kind[events]]
@@ -78,13 +75,6 @@ def host_dispatches(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops) -> 
     trains = _of_function(name, traits) & BACKWARD
     variant = np.where(traits & HAS_OPS & ~is_eager, traits & BACKWARD, trains)
     return _judged(timeline, events, group(names, variant)[0], cost, traits, is_eager)
-
-
-def _pytorch_dispatches(timeline: Timeline) -> Dispatches:
-    """PyTorch's loop calls one op at a time. Those of its model count as the main function, and the rest as another."""
-    events, is_model, is_eval = loop_calls(timeline)
-    cost, is_eager = timeline.end[events] - timeline.start[events], np.ones(len(events), bool)
-    return Dispatches(events, (~is_model).astype(np.int64), cost, np.zeros(len(events), np.int8), is_eager, is_eval, 0)
 
 
 def iterator_restarts(timeline: Timeline, calls: Dispatches) -> tuple[Array, Array]:

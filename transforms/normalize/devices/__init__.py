@@ -1,4 +1,9 @@
-"""A host's accelerators and their peak rates."""
+"""A host's accelerators and their peak rates.
+
+peaks         how the peak depends on the type of the numbers
+gpu_details   the shape of a launch and the size of a copy
+allocations   allocations and frees of memory
+"""
 
 from __future__ import annotations
 

@@ -12,24 +12,12 @@ from podlake.transforms.numeric.trees import NONE
 
 _COUNT, _DIMENSIONS = r"\d{1,18}", r"\d+(?:,\d+)*"
 _MOST_REGISTERS = 1024
-# PyTorch records each as an argument of its own. Its shared memory is the static and the dynamic together.
-_ARGUMENTS = {
-    "kernel_details": {
-        "grid": "grid",
-        "block": "block",
-        "regs": "registers per thread",
-        "shm": "shared memory",
-        "occ_pct": "est. achieved occupancy %",
-    },
-    "memcpy_details": {"size": "bytes"},
-}
 
 
 def details_of(timeline: Timeline, stat: str, events: Array) -> pa.DictionaryArray:
     """The `kernel_details` or `memcpy_details` of some events, NULL where they have none."""
-    if not timeline.is_pytorch:
+    if (keys := timeline.recorder.detail_arguments.get(stat)) is None:
         return to_dictionary(timeline.stats.texts(stat).at(events, NONE), timeline.texts)
-    keys = _ARGUMENTS[stat]
     texts, numbers = (
         [read(name).at(events, NONE) for name in keys.values()]
         for read in (timeline.stats.texts, timeline.stats.integers)

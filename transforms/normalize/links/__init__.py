@@ -1,13 +1,15 @@
-"""Which event caused which, across threads and from the host to its devices."""
+"""Which event caused which, across threads and from the host to its devices.
+
+Most links match an id on both sides. `cpu_queue` matches the programs that XLA queues on a CPU, which have none.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from podlake.transforms.normalize.frameworks.pytorch.links import pytorch_links
 from podlake.transforms.normalize.links.cpu_queue import queued_runs
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.stats import Sparse
@@ -39,10 +41,20 @@ class Ends(NamedTuple):
     keys: tuple[Array, ...]
 
 
+class Pairs(NamedTuple):
+    """Links of one kind. If they are `is_followed`, each effect takes its step and its op from its cause."""
+
+    kind: str
+    causes: Array
+    effects: Array
+    is_followed: bool
+
+
 class Links:
     """`causes[i]` led to `effects[i]`. An effect can have several causes, as a batch has several requests."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, implied: Callable[[Timeline, Array], Iterable[Pairs]] | None) -> None:
+        """Find the links that ids state, and add those that `implied` finds given the calls that launch GPU work."""
         self._cause = np.full(len(timeline), NONE, np.int32)
         found = []
         for kind, causes, effects in _rules(timeline):
@@ -52,9 +64,9 @@ class Links:
                 cause, effect = match(causes, effects, timeline.start)
                 self._cause[effect[::-1]] = cause[::-1]
                 found.append(_narrow(cause, effect, kind))
-        if timeline.is_pytorch:
+        if implied:
             launches = self._cause[timeline.on("stream")]
-            for kind, cause, effect, is_followed in pytorch_links(timeline, np.unique(launches[launches != NONE])):
+            for kind, cause, effect, is_followed in implied(timeline, np.unique(launches[launches != NONE])):
                 if is_followed:
                     self._cause[effect] = cause
                 found.append(_narrow(cause, effect, kind))
@@ -75,6 +87,12 @@ class Links:
     def spread(self, events: Array, labels: Array | int) -> Array:
         """Label some events, and give every other the label of what caused it, or else of what encloses it."""
         return trees.inherit(self._cause, self._scope, events, labels)
+
+
+def launched_earlier(timeline: Timeline, links: Links, work: Array) -> Array:
+    """Whether each of some kernels or copies was launched before the recording. Correlation ids only grow."""
+    ids, launched = timeline.stats.integers("correlation_id"), links.of_kind("gpu_launch")[1]
+    return ids.at(work, 0) < ids.at(launched, 0).min() if len(launched) else np.zeros(len(work), bool)
 
 
 def _narrow(causes: Array, effects: Array, kind: str) -> tuple[Array, Array, Array]:

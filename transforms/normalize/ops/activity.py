@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from podlake.transforms.normalize.frameworks.pytorch.activity import classify_host
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.ops.xla_transfers import transfer_activities
@@ -17,18 +14,18 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, one_of, to_numpy
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.vocabulary import gpu, python, pytorch, tensorflow, tpu
+from podlake.transforms.vocabulary import gpu, python, pytorch, tpu
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import (
     COMPUTE,
-    CONTROL_FLOW_TYPE,
-    CPU_XLA_RULES,
     GPU_RULES,
-    HOST_RULES,
     TPU_RULES,
     Activity,
 )
 from podlake.transforms.vocabulary.names import Names
+
+# Fills in the activity of one framework's host events, in the array that it is given last.
+ClassifyHost = Callable[[Timeline, Ops, XlaOps, Array], None]
 
 
 def find_loaders(timeline: Timeline, patterns: Sequence[str]) -> Array:
@@ -36,13 +33,10 @@ def find_loaders(timeline: Timeline, patterns: Sequence[str]) -> Array:
     return timeline.named(functools.reduce(Names.__or__, map(Names, patterns), python.LOADER | pytorch.LOADING))
 
 
-def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array) -> Array:
+def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array, classify_host: ClassifyHost) -> Array:
     """Each event's `Activity`. Markers, programs and derived lines do `NOTHING`."""
     activity = np.zeros(len(timeline), np.int8)
-    if timeline.is_pytorch:
-        classify_host(timeline, activity)
-    else:
-        _classify_host(timeline, ops, xla, activity)
+    classify_host(timeline, ops, xla, activity)
     activity[loaders] = Activity.HOST_INPUT
     if len(kernels := timeline.on("stream")):
         activity[kernels] = _gpu_activity(timeline, xla, kernels)
@@ -68,34 +62,6 @@ def _classify_transfers(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Arr
     activity[copies[np.isin(activity[copies], (Activity.COPY_IN, Activity.COPY_OUT))]] = Activity.OFFLOAD
     moving = xla.among(of_op != Activity.NOTHING)
     activity[moving.owners] = of_op[moving.values]
-
-
-def _classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
-    of_kind = np.full(len(timeline.kinds), Activity.HOST_RUNTIME, np.int8)
-    for what, pattern in HOST_RULES:
-        of_kind[timeline.host_kinds(pattern)] = what
-    # Beside a device, a host event with an instruction's name only launches it.
-    if not timeline.has("stream") and not timeline.has("ops"):
-        of_kind[timeline.host_kinds(xla_names.COLLECTIVE_INSTRUCTION)] = Activity.HOST_COLLECTIVE
-    # The last entry answers for events that are no op.
-    computes = np.append(~to_numpy(pc.match_substring_regex(ops.types, CONTROL_FLOW_TYPE)), False)
-    for rows in (line.events for line in timeline.lines if line.role == "thread"):
-        found = of_kind.take(timeline.kind[rows])
-        found[computes.take(ops.op[rows]) & (found <= Activity.HOST_RUNTIME)] = Activity.HOST_OP
-        activity[rows] = found
-
-    # An instruction's name is free text, such as `psum.3`, so its category decides.
-    thunks = xla.on("cpu")
-    categories = pa.array([op.category or "" for op in xla.ops], pa.string())
-    for what, pattern in CPU_XLA_RULES:
-        activity[thunks.owners[to_numpy(pc.match_substring_regex(categories, pattern))[thunks.values]]] = what
-
-    if timeline.has("stream"):
-        launches = timeline.host_stat(timeline.stats.integers("correlation_id")).owners
-        launches = launches[~timeline.host_kinds(gpu.SYNCHRONIZE)[timeline.kind[launches]]]
-        launches = np.concatenate([launches, timeline.named(tensorflow.EXECUTOR)])
-        activity[launches] = np.maximum(activity[launches], Activity.LAUNCH)
-    activity[timeline.host_stat(timeline.stats.texts("_ipl_stage_name")).owners] = Activity.HOST_INPUT
 
 
 def _gpu_activity(timeline: Timeline, xla: XlaOps, kernels: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from podlake.schemas.proto import hlo_pb2
+from podlake.transforms.decode.problems import Problem
 from podlake.transforms.hlo.costs import flops_and_bytes
 from podlake.transforms.hlo.program import Instruction, text
 from podlake.transforms.hlo.shapes import share_in_main_memory
@@ -83,6 +84,15 @@ class XlaOps:
         """The last event of each op."""
         found: Array = self.events[extents_of(self.op, len(self.ops))[2] - 1]
         return found
+
+    @property
+    def is_mostly_costed(self) -> bool:
+        """Whether enough FLOPs are known for their sum to mean something. XLA's always are."""
+        return True
+
+    def unknown_costs(self) -> Iterator[Problem]:
+        """Problems about costs that only this kind of op can lack."""
+        return iter(())
 
     def costs(self, *keys: Array) -> tuple[Array, dict[str, Array]]:
         """Group `events` by op and any further keys: a position in each group, and its costs, NaN if unknown."""

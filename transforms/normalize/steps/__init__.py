@@ -1,7 +1,7 @@
 """Finds a profile's steps. `docs/tools/overview.md` has the rules.
 
 spans          `find_steps`: picks the source of steps, and gives each step its time on each device
-host_steps     steps from the user's markers, a graph's loop or repeated calls
+host_steps     the steps that a framework has found on the host, spread to the events that they cause
 device_steps   steps from a device's `Steps` line or its repeated programs
 cycles         the repeating pattern in a sequence of calls
 event_steps    the step of any event, for the tools

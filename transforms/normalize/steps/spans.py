@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from podlake.transforms.normalize.calls.dispatches import Dispatches, program_dispatches
-from podlake.transforms.normalize.frameworks.pytorch.steps import after_the_queue, pytorch_steps
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
-from podlake.transforms.normalize.steps import device_steps, host_steps
+from podlake.transforms.normalize.steps import device_steps
 from podlake.transforms.normalize.steps.host_steps import HostSteps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
@@ -55,19 +54,15 @@ class Steps:
     evaluation: Array  # The markers, calls and programs of evaluation batches.
 
 
-def find_steps(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops, calls: Dispatches, loaders: Array) -> Steps:
-    """A profile's steps, from the first source that it has: markers, a loop, calls, `Steps` lines or programs."""
-    planes = [plane for plane in timeline.planes if _did_work(plane)]
-    on_tpu = any(plane.side == "tpu" for plane in planes)
+def find_steps(
+    timeline: Timeline, links: Links, xla: XlaOps, ops: Ops, calls: Dispatches, host: HostSteps | None
+) -> Steps:
+    """A profile's steps, from the first source that has any: the `host`, a device's `Steps` line, or its programs."""
+    planes = [plane for plane in timeline.planes if plane.did_work]
     # XLA's CPU backend runs a program on other threads after the call has returned, as a device would.
     work = timeline.timed(timeline.on("stream")) if planes else timeline.timed(xla.on("cpu").owners)
     evaluation = [calls.events[calls.is_eval]]
 
-    host = pytorch_steps(timeline, calls, loaders) if timeline.is_pytorch else host_steps.marked_steps(timeline)
-    if host is None and not on_tpu and not timeline.is_pytorch:
-        host = host_steps.loop_steps(timeline) or host_steps.function_steps(timeline, calls, loaders)
-    if host and timeline.is_pytorch:
-        host = after_the_queue(timeline, links, host)
     steps = _from_host(timeline, host, host.spread(timeline, links, evaluation[0]), planes, work) if host else None
     if host and host.eval_markers is not None:
         evaluation.append(host.eval_markers)
@@ -86,11 +81,6 @@ def find_steps(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops, calls: D
         return Steps(None, [], _NO_EVENTS, [], unowned, _NO_EVENTS, False, False, _NO_EVENTS, joined(evaluation))
     _place_device_events(timeline, steps)
     return replace(steps, evaluation=joined(evaluation))
-
-
-def _did_work(plane: Plane) -> bool:
-    lines = (line for line in plane.lines if line.role in ("stream", "ops", "programs", "steps"))
-    return any(line.events.start < line.events.stop for line in lines)
 
 
 def _from_host(timeline: Timeline, host: HostSteps, step: Array, planes: list[Plane], work: Array) -> Steps | None:

@@ -1,4 +1,4 @@
-"""A profile as the tables of `schemas.events` and `schemas.structure`."""
+"""A profile as the tables of `schemas.events` and `schemas.structure`. `event_columns` builds the events' columns."""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""A file's events on one clock, sorted and nested."""
+"""`Timeline`: a file's events on one clock, sorted and nested.
+
+layout         what each plane and line is
+stats          typed access to stats by name
+name_lists     matches names against the vocabulary
+impossible     finds events whose times cannot be true; `aside` moves them out of the way
+device_clock   a TPU's own clock
+durations      total, self and busy time of sets of events
+waits          when a thread begins to wait for a call that stays open
+"""
 
 from __future__ import annotations
 
@@ -21,6 +30,7 @@ from podlake.transforms.numeric.arrays import Array, extremes, merge_ranges, row
 from podlake.transforms.numeric.search import last_at_most, rows_with
 from podlake.transforms.vocabulary import pytorch
 from podlake.transforms.vocabulary.names import Names
+from podlake.transforms.vocabulary.recorders import Recorder, recorder_of
 
 _DAY_PS = 86400 * 10**12
 _EPOCH_NS = LIMIT_PS // 1000  # A line whose clock is past this counts from 1970, not from the profile's start.
@@ -38,7 +48,7 @@ class Timeline:
     start: Array
     end: Array
     line_ends: Array
-    is_pytorch: bool
+    recorder: Recorder
 
     def __init__(self, space: Space) -> None:
         self.problems = list(space.problems)
@@ -49,8 +59,8 @@ class Timeline:
         self._lay_out(space)
         space, is_instant, sound = self._without_impossible(space)
         self._kind_names = self._recorded_names = to_numpy(self.kinds["name"])
-        if self.is_pytorch:
-            self._respell_calls()
+        if self.recorder.python_category:
+            self._respell_calls(self.recorder.python_category)
 
         self.kind, position, duration, self.is_aggregate = map(to_numpy, space.events.columns)
         stats = space.event_stats
@@ -84,8 +94,13 @@ class Timeline:
         return self._stated_span_ps() or int(self.end[self.sound].max(initial=0))
 
     def job_facts(self) -> dict[str, Value]:
-        """The stats of the file's last plane, where a trace of PyTorch's has its top-level members."""
-        return self.plane_stats.of(self._last_plane)
+        """What the file states about its job, such as `rank` and `world_size`; empty if its recorder states nothing."""
+        return self.plane_stats.of(self._last_plane) if self.recorder.has_job_facts else {}
+
+    @property
+    def open_calls(self) -> Array:
+        """The calls that last until their result is awaited while their thread goes on, such as PyTorch's receives."""
+        return self.named(self.recorder.open_calls) if self.recorder.open_calls else np.empty(0, np.int64)
 
     def duration(self, events: Array | slice) -> Array:
         """The duration of each event as recorded; of a launch with an endless one, 0."""
@@ -181,9 +196,9 @@ class Timeline:
         """The part of a stat that is on host threads, aggregates left out."""
         return stat.where(self.is_on("thread", stat.owners) & ~self.is_aggregate[stat.owners])
 
-    def _respell_calls(self) -> None:
+    def _respell_calls(self, category: Names) -> None:
         """Give PyTorch's Python calls the names that the vocabulary knows them by."""
-        if len(kinds := np.flatnonzero(self.in_category(pytorch.PYTHON_CATEGORY))):
+        if len(kinds := np.flatnonzero(self.in_category(category))):
             spelt = pytorch.as_calls(self.texts.take(self._recorded_names[kinds])).dictionary_encode()
             self._kind_names = self._recorded_names.copy()
             self._kind_names[kinds] = len(self.texts) + to_numpy(spelt.indices)
@@ -221,7 +236,7 @@ class Timeline:
         self.lines = [line for plane in self.planes for line in plane.lines]
         self.line_ends = np.array([line.events.stop for line in self.lines], np.int64)
         self.kind_stats, self.plane_stats = Stats(space, space.kind_stats), Stats(space, space.plane_stats)
-        self.is_pytorch = "pytorch" in self.strings(self.plane_stats.texts("framework").values)
+        self.recorder = recorder_of(self.strings(self.plane_stats.texts("framework").values))
         self.start_time_ns, origins = self._clock(to_numpy(space.lines["timestamp_ns"]))
         self.start = np.clip(to_numpy(space.events["position"]), -LIMIT_PS, LIMIT_PS)
         for line, origin in zip(self.lines, origins.tolist(), strict=True):
@@ -237,9 +252,9 @@ class Timeline:
 
     def _stated_windows(self, duration: Array) -> list[Window]:
         """When the recorder says that it ran. PyTorch's says so with an event of its own."""
-        if not self.is_pytorch:
+        if not self.recorder.window_plane:
             return [Window(0, span)] if (span := self._stated_span_ps()) else []
-        own = rows_of(plane.events for plane in self.planes if plane.name == "Profiler")
+        own = rows_of(plane.events for plane in self.planes if plane.name == self.recorder.window_plane)
         own = own[(duration[own] > 0) & (duration[own] < _DAY_PS)]
         longest = own[np.argsort(duration[own])[-1:]]
         return [Window(int(self.start[each]), int(self.start[each] + duration[each])) for each in longest]
@@ -260,7 +275,7 @@ class Timeline:
         # A launch with a true start stays, since it ties its kernel to an op and a step.
         is_launch = Stats(space, space.event_stats).integers("correlation_id").has(found.durations)
         aside = np.setdiff1d(events, found.durations[is_launch & self.is_on("thread", found.durations)])
-        if self.is_pytorch:
+        if self.recorder.window_plane:
             end = self.start + np.where(is_instant, 0, duration)
             counted = np.setdiff1d(rows_of(plane.events for plane in self.planes if plane.name != "Untimed"), aside)
             own = np.intersect1d(counted, rows_of(plane.events for plane in self.planes if plane.side != "other"))
@@ -279,6 +294,5 @@ class Timeline:
         for line in self.lines:
             if line.role == "stream":
                 apart[line.events] = True
-        if self.is_pytorch:  # A receive lasts from its call until its wait, whatever its thread does meanwhile.
-            apart[self.named(pytorch.HOST_COLLECTIVE)] = True
+        apart[self.open_calls] = True
         return apart

@@ -51,6 +51,12 @@ class Plane:
         return slice(self.lines[0].events.start, self.lines[-1].events.stop) if self.lines else slice(0, 0)
 
     @property
+    def did_work(self) -> bool:
+        """Whether it is a device that recorded any kernel, op, program or step."""
+        lines = (line for line in self.lines if line.role in ("stream", "ops", "programs", "steps"))
+        return any(line.events.start < line.events.stop for line in lines)
+
+    @property
     def is_sparse_core(self) -> bool:
         """Whether it is a TPU's SparseCore."""
         return self.side == "tpu" and names.SPARSE_CORE.fits(self.name)

@@ -17,14 +17,14 @@ from podlake.transforms.normalize.steps.event_steps import step_index
 from podlake.transforms.normalize.timeline.durations import total_and_self
 from podlake.transforms.numeric.arrays import Array, extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.scope_times.places import Clues, Place, places
+from podlake.transforms.tools.scope_times.places import Clues, ModelPlace, places
 from podlake.transforms.tools.scope_times.torch_clues import torch_clues
 from podlake.transforms.tools.scope_times.xla_clues import xla_clues
 from podlake.transforms.tools.tool import built_in
-from podlake.transforms.vocabulary import gpu, scopes, tensorflow, tf_data
+from podlake.transforms.vocabulary import gpu, recorders, scopes, tensorflow, tf_data
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import MATRIX_TYPE, op_class
-from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE, Op
+from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE, FrameworkOp
 
 _CLASSES = ("compute", "collective")
 
@@ -36,8 +36,8 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
         events, placement = host_ops(profile), "host"
     if not len(events):
         return {}
-    clue, clues = torch_clues(profile, events) if profile.timeline.is_pytorch else _clues(profile, events, placement)
-    numbers: dict[Place, int] = {}
+    clue, clues = _CLUES[profile.timeline.recorder.name](profile, events)
+    numbers: dict[ModelPlace, int] = {}
     row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)])
 
     clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue)
@@ -89,16 +89,18 @@ def _steps(profile: Profile, events: Array) -> Array:
     return step
 
 
-def _clues(profile: Profile, events: Array, placement: str) -> tuple[Array, list[Clues]]:
+def _clues(profile: Profile, events: Array) -> tuple[Array, list[Clues]]:
     """The distinct clues of some events, and each event's position among them."""
     timeline, ops, xla = profile.timeline, profile.ops, profile.xla
     op, instruction, activity = ops.op[events], xla.of_events(events), profile.activity[events]
     is_input = np.zeros(len(events), np.int8)
-    if placement == "host" and len(loading := timeline.named(tf_data.ITERATOR | tf_data.USER_FUNCTION)):
+    if timeline.is_on("thread", events[:1]).all() and len(
+        loading := timeline.named(tf_data.ITERATOR | tf_data.USER_FUNCTION)
+    ):
         is_input[profile.links.spread(loading, 0)[events] != NONE] = 1
     clue, first = group(op, instruction, activity, is_input)
     op, instruction = op[first], instruction[first].tolist()
-    named = list(map(Op, ops.names.take(op).to_pylist(), ops.types.take(op).to_pylist()))
+    named = list(map(FrameworkOp, ops.names.take(op).to_pylist(), ops.types.take(op).to_pylist()))
     classes = [
         "input"
         if loads or scopes.INPUT_OP.fits(each.name)
@@ -115,7 +117,7 @@ def _clues(profile: Profile, events: Array, placement: str) -> tuple[Array, list
     return clue.astype(np.int32), [found.get(row) or of_name(named[row], classes[row]) for row in range(len(first))]
 
 
-def _graph_clues(op: Op, op_class: str) -> Clues:
+def _graph_clues(op: FrameworkOp, op_class: str) -> Clues:
     """The clues of an op of which only the name and type are known. A kernel's own name has no scopes."""
     if op.type == UNKNOWN_TYPE:
         return Clues((), None, gpu.short_name(re.sub(xla_names.NUMBER, "", op.name) or op.name), op_class)
@@ -126,5 +128,7 @@ def _graph_clues(op: Op, op_class: str) -> Clues:
         stated = scopes.BACKWARD
     return Clues(path, stated, op.type, op_class, MATRIX_TYPE.fits(op.type))
 
+
+_CLUES = {recorders.XLA.name: _clues, recorders.PYTORCH.name: torch_clues}
 
 TOOL = built_in("scope_times", scope_times)

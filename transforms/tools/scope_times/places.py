@@ -39,7 +39,7 @@ class Clues:
     line: str | None = None
 
 
-class Place(NamedTuple):
+class ModelPlace(NamedTuple):
     """Where an op's time goes in the model."""
 
     scope: str
@@ -47,7 +47,7 @@ class Place(NamedTuple):
     line: str | None
 
 
-def places(ops: Sequence[Clues]) -> list[Place]:
+def places(ops: Sequence[Clues]) -> list[ModelPlace]:
     """The place of each op."""
     trains = any(op.stated_pass == BACKWARD for op in ops)
     predicts = not trains and any(op.is_matrix for op in ops)
@@ -56,14 +56,14 @@ def places(ops: Sequence[Clues]) -> list[Place]:
     # Beside the model there are metrics, summaries and preprocessing, which neither multiply nor have gradients.
     model = {op.path[0] for op in ops if op.path and (op.is_matrix or op.stated_pass in (FORWARD, BACKWARD))}
 
-    def place(op: Clues) -> Place:
+    def place(op: Clues) -> ModelPlace:
         if op.op_class == "input":
-            return Place(INPUT, OTHER, op.line)
+            return ModelPlace(INPUT, OTHER, op.line)
         is_model = op.path[0] in model or predicts if op.path else predicts and op.op_class not in _BY_CLASS
         pass_name = op.stated_pass or (FORWARD if is_model else OTHER)
         path = forward_path(op.path) if pass_name in (BACKWARD, RECOMPUTE) else op.path
         unnamed = _BY_CLASS.get(op.op_class, "(optimizer)" if pass_name == OPTIMIZER else None)
-        return Place("/".join(path) or unnamed or f"{NO_SCOPE}/{op.label.replace('/', ' ')}", pass_name, op.line)
+        return ModelPlace("/".join(path) or unnamed or f"{NO_SCOPE}/{op.label.replace('/', ' ')}", pass_name, op.line)
 
     return list(map(place, ops))
 

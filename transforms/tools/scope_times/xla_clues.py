@@ -17,14 +17,14 @@ from podlake.transforms.tools.scope_times.stack_layers import layers_by_stack
 from podlake.transforms.vocabulary import jax, phases, scopes, sources, tensorflow
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import MATRIX_TYPE
-from podlake.transforms.vocabulary.op_names import Op
+from podlake.transforms.vocabulary.op_names import FrameworkOp
 from podlake.transforms.vocabulary.scopes import BACKWARD, FORWARD, OPTIMIZER, OTHER, RECOMPUTE, Named
 from podlake.transforms.vocabulary.sources import Frame
 
 _MOST_NEIGHBOURS = 32  # How many instructions are searched for one that has a name.
 
 
-def xla_clues(ops: Sequence[XlaOp], framework_ops: Sequence[Op], classes: Sequence[str]) -> list[Clues]:
+def xla_clues(ops: Sequence[XlaOp], framework_ops: Sequence[FrameworkOp], classes: Sequence[str]) -> list[Clues]:
     """The clues of some XLA ops, given the framework op and the class of each."""
     members = defaultdict(list)
     for position, op in enumerate(ops):
@@ -33,7 +33,7 @@ def xla_clues(ops: Sequence[XlaOp], framework_ops: Sequence[Op], classes: Sequen
     trains = any(phases.BACKWARD_OP.fits(name) for name in {op.name for op in framework_ops})
     for positions in members.values():
         embedded = next((each.program for at in positions if (each := ops[at].instruction)), None)
-        graph = _Graph(embedded) if embedded else None
+        graph = _DataFlow(embedded) if embedded else None
         origins = [_origin(ops[at], framework_ops[at], graph) for at in positions]
         names = [scopes.read_name(name) for name, _ in origins]
         stacks = [stack for _, stack in origins]
@@ -58,7 +58,7 @@ def xla_clues(ops: Sequence[XlaOp], framework_ops: Sequence[Op], classes: Sequen
     return [found[at] for at in range(len(ops))]
 
 
-def _multiplies(op: XlaOp, framework_op: Op) -> bool:
+def _multiplies(op: XlaOp, framework_op: FrameworkOp) -> bool:
     return MATRIX_TYPE.fits(framework_op.type) or bool(op.instruction and matrix_ops(op.instruction))
 
 
@@ -71,7 +71,7 @@ def _updates(
     op: XlaOp,
     named: Named,
     stack: tuple[Frame, ...],
-    graph: _Graph | None,
+    graph: _DataFlow | None,
     differentiates: bool,
     only_updates: bool,
     op_class: str,
@@ -88,7 +88,7 @@ def _updates(
     return differentiates and not named.scopes and scopes.UPDATE_TYPE.fits(named.leaf)
 
 
-def _origin(op: XlaOp, framework_op: Op, graph: _Graph | None) -> tuple[str, tuple[Frame, ...]]:
+def _origin(op: XlaOp, framework_op: FrameworkOp, graph: _DataFlow | None) -> tuple[str, tuple[Frame, ...]]:
     """The name and the stack that an op goes by. One that the compiler made takes those of what it works for."""
     if graph and op.instruction and not _has_origin(op.instruction) and (source := graph.source(op.instruction)):
         return source.op_name, stack_of(source)
@@ -111,7 +111,7 @@ def _parts(fusion: Instruction) -> Iterator[Instruction]:
     yield from reversed(fusion.fused)
 
 
-class _Graph:
+class _DataFlow:
     """How a program's instructions feed each other."""
 
     def __init__(self, program: Program) -> None:

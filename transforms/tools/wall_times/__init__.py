@@ -13,7 +13,7 @@ from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, STEP_PERIODS, STRETCH
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.activity import computing
 from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
-from podlake.transforms.numeric.intervals import Pieces, Stretches, split
+from podlake.transforms.numeric.intervals import LabelledStretches, Stretches, split
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.tools.wall_times.blame import blame_rows
 from podlake.transforms.tools.wall_times.layers import (
@@ -30,7 +30,7 @@ from podlake.transforms.tools.wall_times.periods import Periods, find_periods, s
 from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
 from podlake.transforms.vocabulary.phases import Phase
 
-_Claimed = tuple[Layer, Pieces, Array | None]
+_Claimed = tuple[Layer, LabelledStretches, Array | None]
 
 
 def wall_times(profile: Profile) -> dict[Table, pa.Table]:
@@ -77,7 +77,7 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
 
 def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[_Claimed]:
     """What each layer gets of the time that those before it left: pieces labelled by span, and any events to blame."""
-    left = Pieces.numbered(spans)
+    left = LabelledStretches.numbered(spans)
     for layer in layers:
         if len(layer.time.start) and len(left.start):
             pieces, stretch, left = split(left, layer.time)

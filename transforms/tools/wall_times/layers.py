@@ -20,7 +20,7 @@ from podlake.transforms.numeric.arrays import Array, group, joined, one_of
 from podlake.transforms.numeric.intervals import Stretches, overlap, subtract, united
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.wall_times.pytorch import dispatching, queued_time, starved_time
-from podlake.transforms.vocabulary import jax, phases, tensorflow, tf_data
+from podlake.transforms.vocabulary import jax, phases, recorders, tensorflow, tf_data
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 from podlake.transforms.vocabulary.phases import Phase
 from podlake.transforms.vocabulary.thresholds import PYTHON_PAUSE_PS
@@ -160,8 +160,8 @@ def host_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[L
     """What the host does while no work runs."""
     timeline, activity = profile.timeline, profile.activity
     main = _main_thread(profile, has_device)
-    if timeline.is_pytorch and has_device:
-        yield Layer(Phase.OTHER, *queued_time(profile))
+    first, later = _FRAMEWORK_LAYERS[timeline.recorder.name](profile, serves & ~timeline.is_aggregate, has_device)
+    yield from first
     compiling, compiled = profile.compilations
     yield _blamed(Phase.COMPILE, timeline.start[compiling], compiled, compiling)
     yield from (main[phase] for phase in (Phase.GC, *_PURPOSES))
@@ -185,10 +185,7 @@ def host_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[L
         yield Layer(
             Phase.COLLECTIVE, _awaited(profile, timeline.timed(np.flatnonzero(activity == Activity.HOST_COLLECTIVE)))
         )
-    if timeline.is_pytorch:
-        yield from _pytorch_layers(profile, serves, has_device)
-    else:
-        yield Layer(Phase.EAGER, _eager_time(profile))
+    yield from later
     if has_device:
         yield Layer(Phase.LAUNCH, _covered(profile, np.flatnonzero(serves & (activity == Activity.LAUNCH))))
         ops = np.flatnonzero(serves & (activity == Activity.HOST_OP))
@@ -217,19 +214,32 @@ def _blamed(phase: Phase, start: Array, end: Array, events: Array) -> Layer:
     return Layer(phase, Stretches(since[kept], reach[kept]), events[order][kept])
 
 
-def _pytorch_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[Layer]:
-    """PyTorch's ops on all the loop's threads, and the pauses in which Python goes from one to the next."""
+def _pytorch_layers(profile: Profile, serves: Array, has_device: bool) -> tuple[list[Layer], list[Layer]]:
+    """PyTorch's own layers: those that outrank all other host work, and those that rank below input and collectives.
+
+    The first is a GPU that idles though it has work. The others are the ops on all the loop's threads, with Python's
+    pauses between them.
+    """
     timeline, activity = profile.timeline, profile.activity
     ops = np.flatnonzero(serves & ((profile.ops.op != NONE) | (activity == Activity.LAUNCH)))
     ops = ops[timeline.is_on("thread", ops) & ~timeline.apart[ops]]
     dispatch = dispatching(profile, ops)
-    if has_device:
-        computing = ops[activity[ops] == Activity.HOST_OP]
-        yield _blamed(Phase.HOST, timeline.start[computing], timeline.end[computing], computing)
-        yield Layer(Phase.SYNC, *starved_time(profile, dispatch))
-    else:  # What is left of the ops that call a collective.
-        yield Layer(Phase.COMPUTE, _covered(profile, ops))
-    yield Layer(Phase.LAUNCH, dispatch)
+    if not has_device:  # The compute is what is left of the ops that call a collective.
+        return [], [Layer(Phase.COMPUTE, _covered(profile, ops)), Layer(Phase.LAUNCH, dispatch)]
+    computing = ops[activity[ops] == Activity.HOST_OP]
+    return [Layer(Phase.OTHER, *queued_time(profile))], [
+        _blamed(Phase.HOST, timeline.start[computing], timeline.end[computing], computing),
+        Layer(Phase.SYNC, *starved_time(profile, dispatch)),
+        Layer(Phase.LAUNCH, dispatch),
+    ]
+
+
+def _xla_layers(profile: Profile, serves: Array, has_device: bool) -> tuple[list[Layer], list[Layer]]:
+    """As `_pytorch_layers`, for TensorFlow and JAX, where eager ops are a phase of their own."""
+    return [], [Layer(Phase.EAGER, _eager_time(profile))]
+
+
+_FRAMEWORK_LAYERS = {recorders.XLA.name: _xla_layers, recorders.PYTORCH.name: _pytorch_layers}
 
 
 def _eager_time(profile: Profile) -> Stretches:

@@ -1,1 +1,25 @@
-"""What a trace of PyTorch's profiler records in its own way: ops, links, steps, collectives, costs and waits."""
+"""How to analyse a trace of PyTorch's profiler. `events`, `arguments` and `formulas` serve the modules named here."""
+
+from podlake.transforms.normalize.frameworks import Framework
+from podlake.transforms.normalize.frameworks.pytorch import (
+    activity,
+    calls,
+    collectives,
+    links,
+    memory,
+    ops,
+    shaped_ops,
+    steps,
+)
+
+FRAMEWORK = Framework(
+    implied_links=links.pytorch_links,
+    name_ops=ops.name_ops,
+    dispatches=calls.host_dispatches,
+    host_steps=steps.host_steps,
+    classify_host=activity.classify_host,
+    costed_ops=shaped_ops.costed_ops,
+    describe_collectives=collectives.describe_collectives,
+    allocations=memory.allocations,
+    compiled_calls=calls.compiled_calls,
+)

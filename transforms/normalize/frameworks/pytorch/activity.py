@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds, within
+from podlake.transforms.normalize.ops.framework_ops import Ops
+from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array
@@ -15,14 +17,14 @@ _LONG_PS = 250 * 10**6  # An op that launches nothing and takes longer by itself
 _OWN_SHARE = 0.8  # Unless less of its time is its own: then it only dispatches many others.
 
 
-def classify_host(timeline: Timeline, activity: Array) -> None:
+def classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
     """Fill in the host's part of `activity`. Beside a GPU, most ops only launch its kernels."""
     for rows in timeline.threads:
         activity[rows] = Activity.HOST_RUNTIME
-    ops = timeline.of_kinds(op_kinds(timeline))
+    op_events = timeline.of_kinds(op_kinds(timeline))
     if len(timeline.on("stream")):
         driver = timeline.of_kinds(timeline.in_category(pytorch.DRIVER_CATEGORY))
-        activity[ops] = activity[driver] = Activity.LAUNCH
+        activity[op_events] = activity[driver] = Activity.LAUNCH
         computing = timeline.named(pytorch.ATEN_OP)
         outermost = around(timeline, timeline.outermost(computing))[computing]
         launches_nothing = ~trees.ancestors(timeline.parent, driver)[outermost]
@@ -32,7 +34,7 @@ def classify_host(timeline: Timeline, activity: Array) -> None:
         activity[trees.ancestors(timeline.parent, np.append(computing, waits))] = Activity.HOST_RUNTIME
         activity[computing] = Activity.HOST_OP
     else:
-        activity[ops] = Activity.HOST_OP
+        activity[op_events] = Activity.HOST_OP
         # An op that calls a collective may wait for it. The ops within it speak for themselves.
         waits = timeline.named(pytorch.COLLECTIVE_CALL | pytorch.COLLECTIVE_WAIT)
         activity[trees.ancestors(timeline.parent, waits)] = Activity.HOST_RUNTIME

@@ -11,6 +11,8 @@ import numpy as np
 from podlake.transforms.hlo.shapes import Shape
 from podlake.transforms.normalize.frameworks.pytorch.arguments import Inputs, counts, element_type, listed, read_inputs
 from podlake.transforms.normalize.links import Links
+from podlake.transforms.normalize.ops.framework_ops import Ops
+from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.trees import NONE
@@ -26,16 +28,18 @@ _MOST_RANKS = 2**20
 Stated = Mapping[str, Any]
 
 
-class _Group(NamedTuple):
+class _ProcessGroup(NamedTuple):
     name: str | None
     ranks: tuple[int, ...] | None
     backends: str = ""
 
 
-def describe_collectives(timeline: Timeline, links: Links, events: Array) -> tuple[Array, list[dict[str, Any]]]:
-    """The distinct descriptions of some collectives, as columns of `collective_times`, and each one's position.
+def describe_collectives(
+    timeline: Timeline, links: Links, xla: XlaOps, ops: Ops, events: Array
+) -> tuple[Array, list[dict[str, Any]]]:
+    """Describe some collectives. Returns each event's position, and the descriptions.
 
-    A kernel can state them itself. Otherwise the records around its launch do.
+    The facts come from a kernel's own stats, or else from the records around its launch.
     """
     description, record, call = (
         links.spread(found := timeline.named(names), found)[events]
@@ -71,7 +75,7 @@ class _Job:
         world = tuple(range(size)) if isinstance(size, int) and 0 < size <= _MOST_RANKS else None
         self.groups = [
             # The default group can leave its ranks out.
-            _Group(
+            _ProcessGroup(
                 str(each.get("pg_name")),
                 counts(each.get("ranks")) or (world if each.get("pg_size") == size else None),
                 str(each.get("backend_config")),
@@ -80,7 +84,7 @@ class _Job:
             if isinstance(each, dict)
         ]
 
-    def candidates(self, stated: Stated, backend: str) -> list[_Group]:
+    def candidates(self, stated: Stated, backend: str) -> list[_ProcessGroup]:
         """The groups in which a collective may have run: the one that it names, or else all of its backend."""
         name, size = stated.get("Process Group Name"), stated.get("Group size", 0)
         ranks = counts(listed(stated.get("Process Group Ranks")))  # A long list is cut short, and so no JSON.
@@ -88,7 +92,7 @@ class _Job:
         if not ranks and start is not None and stride and size <= _MOST_RANKS:
             ranks = tuple(range(start, start + stride * size, stride))
         if name is not None or ranks:
-            return [_Group(name, ranks or next((each.ranks for each in self.groups if each.name == name), None))]
+            return [_ProcessGroup(name, ranks or next((each.ranks for each in self.groups if each.name == name), None))]
         return [each for each in self.groups if backend in each.backends and size in (0, len(each.ranks or ()))]
 
 
@@ -118,7 +122,7 @@ def _describe(job: _Job, stated: Stated, names: list[str], tensors: Inputs, argu
     return row
 
 
-def _global_rank(groups: list[_Group], own: int, local: object) -> int | None:
+def _global_rank(groups: list[_ProcessGroup], own: int, local: object) -> int | None:
     """The global rank of a peer, if its rank within the group means the same in all groups that it can be of."""
     if type(local) is not int or local < 0:
         return None

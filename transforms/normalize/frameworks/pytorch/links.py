@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from podlake.transforms.normalize.frameworks.pytorch.events import around
+from podlake.transforms.normalize.links import Pairs
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.stats import Sparse
 from podlake.transforms.numeric import trees
@@ -17,15 +17,6 @@ from podlake.transforms.vocabulary import pytorch
 from podlake.transforms.vocabulary.collectives import collective_kind
 
 _SKEW_PS = 10**8  # How far the driver's clock can be from PyTorch's.
-
-
-class Pairs(NamedTuple):
-    """Links of one kind. Where one `is_followed`, its effect takes its step and its op from its cause."""
-
-    kind: str
-    causes: Array
-    effects: Array
-    is_followed: bool
 
 
 def pytorch_links(timeline: Timeline, launches: Array) -> Iterator[Pairs]:

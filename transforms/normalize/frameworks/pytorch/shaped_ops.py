@@ -11,7 +11,8 @@ from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.frameworks.pytorch.arguments import Inputs, read_inputs
 from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds, within
 from podlake.transforms.normalize.frameworks.pytorch.formulas import Cost, cost_of
-from podlake.transforms.normalize.links import Links
+from podlake.transforms.normalize.links import Links, launched_earlier
+from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.xla_ops import XlaOp, XlaOps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group, sum_by
@@ -21,6 +22,11 @@ from podlake.transforms.vocabulary.pytorch_ops import COSTED_OP
 
 _PROGRAM = "PyTorch"
 _NOTABLE_SHARE = 0.05
+
+
+def costed_ops(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops) -> XlaOps:
+    """PyTorch's ops by their shapes."""
+    return ShapedOps(timeline, links)
 
 
 class ShapedOps(XlaOps):
@@ -77,12 +83,6 @@ class ShapedOps(XlaOps):
         is_matrix = np.array([pytorch.MATRIX_TYPE.fits(op.category) for op in self.ops], bool).take(self.op)
         is_matrix |= timeline.matches(timeline.name_codes(self.events), gpu.MATRIX_KERNEL)
         return time[is_known].sum(), sum_by(self.op, time * (is_matrix & ~is_known), len(self.ops))
-
-
-def launched_earlier(timeline: Timeline, links: Links, work: Array) -> Array:
-    """Whether each of some kernels or copies was launched before the recording. Correlation ids only grow."""
-    ids, launched = timeline.stats.integers("correlation_id"), links.of_kind("gpu_launch")[1]
-    return ids.at(work, 0) < ids.at(launched, 0).min() if len(launched) else np.zeros(len(work), bool)
 
 
 def _costs(timeline: Timeline, sources: Array, time: Array) -> tuple[Array, list[Cost | None]]:

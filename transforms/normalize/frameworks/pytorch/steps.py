@@ -35,7 +35,7 @@ class _Found(NamedTuple):
     numbers: Array | None = None
 
 
-def pytorch_steps(timeline: Timeline, calls: Dispatches, loaders: Array) -> HostSteps | None:
+def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Array) -> HostSteps | None:
     """The steps from the first source that has any. Each owns what the loop's threads do during it."""
     if (line := main_line(timeline, calls.events)) is None:
         return None
@@ -54,7 +54,7 @@ def pytorch_steps(timeline: Timeline, calls: Dispatches, loaders: Array) -> Host
     latest = np.searchsorted(found.start, timeline.start[events], side="right") - 1
     step[events] = np.where(timeline.end[events] <= found.end[latest], latest, NONE)
     roots = events[(step[events] != NONE) & (step[events] != step[timeline.parent[events]])]
-    return HostSteps(
+    steps = HostSteps(
         source="function" if found.marks is None else "marker",
         names=[found.name] * count,
         numbers=np.arange(count) if found.numbers is None else found.numbers,
@@ -65,9 +65,10 @@ def pytorch_steps(timeline: Timeline, calls: Dispatches, loaders: Array) -> Host
         is_numbered=found.numbers is not None,
         markers=found.marks,
     )
+    return _after_the_queue(timeline, links, steps)
 
 
-def after_the_queue(timeline: Timeline, links: Links, steps: HostSteps) -> HostSteps:
+def _after_the_queue(timeline: Timeline, links: Links, steps: HostSteps) -> HostSteps:
     """The steps, with the first starting where the GPU's record does, if earlier work held it up unrecorded."""
     launches, work = links.of_kind("gpu_launch")
     if not len(work) or len(work) < len(timeline.on("stream")):
