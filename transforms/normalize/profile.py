@@ -72,7 +72,7 @@ class Profile:
 
     @cached_property
     def compilations(self) -> tuple[Array, Array]:
-        """The events that begin by tracing or compiling, and until when they do."""
+        """The events at whose start tracing or compiling begins, and the time when it ends."""
         return find_compilations(self.timeline, self.activity)
 
     def summary(self) -> dict[str, Any]:

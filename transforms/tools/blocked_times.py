@@ -1,4 +1,4 @@
-"""Says for how long a device did nothing but wait for a collective, up to its end."""
+"""Measures how long each collective keeps its device waiting: the idle time that ends when the collective does."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class CollectiveTimes(NamedTuple):
 
 
 def blocked_times(profile: Profile, plane: Plane, calls: CollectiveTimes, work: Array) -> Array:
-    """The time that each call blocks its device, on which the events `work` compute."""
+    """Returns the picoseconds for which each collective blocks the device. `work` are the events that compute on it."""
     timeline = profile.timeline
     if plane.side == "tpu":
         blocked = _on_tpu(calls.start, calls.done, calls.end)
@@ -43,17 +43,25 @@ def blocked_times(profile: Profile, plane: Plane, calls: CollectiveTimes, work: 
 
 
 def _on_tpu(start: Array, done: Array, end: Array) -> Array:
-    """A core runs one op at a time, so it waits in the op that ends a collective, which starts at `done`."""
+    """Blocked time on a TPU: the length of the op that ends the collective, which starts at `done`.
+
+    A very short one did not wait.
+    """
     return np.where((done != start) & (end - done < _READY_PS), 0, end - np.maximum(done, start))
 
 
 def _in_wait(held: Array, end: Array) -> Array:
-    """The time of a thread that asks for a call's result at `held`."""
+    """Blocked time of a thread that asks for the result at `held`.
+
+    A wait as short as Python's own pauses counts as none.
+    """
     return np.where(end - held < PYTHON_PAUSE_PS, 0, end - held)
 
 
 def _on_gpu(start: Array, end: Array, working: Stretches) -> Array:
-    """The time since the last kernel, unless the collective runs beside kernels and merely ends between two."""
+    """Blocked time on a GPU: from the last kernel to the collective's end; 0 if it merely ends in a brief gap between
+    kernels.
+    """
     following = np.searchsorted(working.start, end - np.minimum(_HEAD_START_PS, (end - start) // 3))
     stopped = np.append(np.iinfo(np.int64).min // 2, working.end)[following]
     resumed = np.append(working.start, np.iinfo(np.int64).max // 2)[following]
@@ -62,7 +70,10 @@ def _on_gpu(start: Array, end: Array, working: Stretches) -> Array:
 
 
 def _on_host(start: Array, end: Array, working: Stretches) -> Array:
-    """The last stretch that is mostly idle. A collective runs small ops of its own, and its record can close late."""
+    """Blocked time on a host: the final stretch of the collective in which the host is mostly idle.
+
+    It need not be wholly idle, since a collective runs small ops of its own and its event can close late.
+    """
     if not len(working.start):
         return end - start
     lengths = working.end - working.start

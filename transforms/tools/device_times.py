@@ -71,7 +71,9 @@ def device_times(profile: Profile) -> dict[Table, pa.Table]:
 
 
 def _launched_span(profile: Profile, work: Array) -> int | None:
-    """The span of a GPU's work, from the end of what was launched before the recording."""
+    """The time from a GPU's first work to its last, leaving out what was launched before the recording; None if all
+    was.
+    """
     timeline, is_earlier = profile.timeline, launched_earlier(profile.timeline, profile.links, work)
     if is_earlier.all():
         return None
@@ -89,7 +91,7 @@ def _duty(timeline: Timeline, cores: list[Plane]) -> dict[str, Any]:
     waits = np.zeros(len(timeline.kinds), bool)
     waits[category.owners] = timeline.matches(category.values, tpu.OFF_DUTY)
 
-    # A loop that holds a wait is not on duty as a whole; its other ops speak for themselves.
+    # A loop that contains a wait does not count as work. The other ops in it still do.
     off_duty = np.zeros(len(timeline), bool)
     level = ops[waits.take(timeline.kind[ops])]
     while len(level):

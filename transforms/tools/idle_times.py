@@ -18,7 +18,7 @@ from podlake.transforms.vocabulary.activities import FIRST_ON_DEVICE, Activity
 
 
 def idle_times(profile: Profile) -> dict[Table, pa.Table]:
-    """The idle time that each host op or call fills."""
+    """Attribute the time in which nothing works to the host op or call that is running. One row for each name."""
     timeline, steps, activity = profile.timeline, profile.steps, profile.activity
     if not (spans := [each for each in steps.spans if len(each.steps)]):
         return {}

@@ -100,7 +100,7 @@ def _stages(profile: Profile) -> Iterator[Row]:
 
 
 def _python_loaders(profile: Profile) -> Iterator[Row]:
-    """Rows for Python's loaders. What one does is unknown, except where it draws on one of the pipelines above."""
+    """Rows for Python's data loaders. Their self time leaves out any tf.data or Grain stages that they call."""
     timeline = profile.timeline
     if not len(loaders := profile.loaders):
         return

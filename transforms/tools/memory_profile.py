@@ -71,7 +71,9 @@ def _clip(size: int) -> int:
 
 
 def _holders(live: pa.Table, peak: dict[str, int | None]) -> Iterator[dict[str, object]]:
-    """The rows of what is held at a peak: the live tensors, counted; what came before the recording; the stack."""
+    """Rows for what is held at a peak: the live tensors, with equal ones counted together; memory from before the
+    recording; and the stack.
+    """
     counted = live.group_by([column.name for column in TENSOR], use_threads=False).aggregate([([], "count_all")])
     for row in counted.to_pylist():
         yield row | {"allocator": peak["allocator"], "occurrences": row["count_all"]}

@@ -23,7 +23,10 @@ _CUT_OFF = 0.9  # The first or last execution is cut off if it has less than thi
 
 
 class _Runs(NamedTuple):
-    """Executions. Each has one of its own events, its launch or `NONE`, and its place among `names`."""
+    """Executions of programs.
+
+    For each: one of its events, its times, its launch or `NONE`, its number of ops, and a position in `names`.
+    """
 
     example: Array
     start: Array
@@ -77,7 +80,7 @@ def _recorded(profile: Profile) -> _Runs | None:
 
 
 def _gathered(profile: Profile) -> _Runs | None:
-    """The executions on GPUs, or else on the host: the ops that one call, or one run of XLA's, has led to."""
+    """Rebuild the executions on GPUs, or else on the host, by grouping ops by the call or XLA run behind them."""
     timeline, xla = profile.timeline, profile.xla
     work = device_ops(profile)
     work = timeline.timed(work if len(work) else host_ops(profile))
@@ -110,7 +113,9 @@ def _gathered(profile: Profile) -> _Runs | None:
 
 
 def _turns(timeline: Timeline, work: Array, program: Array, op: Array, is_loose: Array) -> Array:
-    """Tells apart the executions that no call does: by their id, or else by the return of a kernel that runs once."""
+    """Number the executions of the ops that no call accounts for: by `run_id`, or else by each recurrence of a kernel
+    that runs once per execution.
+    """
     turn, ids = np.zeros(len(work), np.int64), timeline.stats.integers("run_id")
     for each in np.unique(program[is_loose]):
         own = np.flatnonzero(is_loose & (program == each))
@@ -124,7 +129,7 @@ def _turns(timeline: Timeline, work: Array, program: Array, op: Array, is_loose:
 
 
 def _launches(timeline: Timeline, calls: Array) -> Array:
-    """For each call, the event in it that hands its work to the runtime, after any compiling; or else itself."""
+    """For each call, the event in it that hands the work to the runtime, after any compiling; or else itself."""
     known = np.unique(calls[calls != NONE])
     if not len(known):
         return calls

@@ -42,7 +42,10 @@ def slice_exchanges(profile: Profile) -> dict[Table, pa.Table]:
 
 
 def _rendezvous(ops: list[XlaOp], transfers: Array) -> dict[int, tuple[int | None, str]]:
-    """The program and rendezvous of some ops. A done can leave that to its start, or to its channel."""
+    """Map each transfer op to its program and the name of its rendezvous.
+
+    A done without a name takes its start's, or its channel's.
+    """
     started_by = starts_of(ops)
     texts = {int(n): f"{ops[n].expression} {ops[n].instruction and ops[n].instruction.expression}" for n in transfers}
     channels = {n: (ops[n].program_id, xla.CHANNEL.part(text)) for n, text in texts.items()}

@@ -80,7 +80,7 @@ def _work(profile: Profile, events: Array) -> _Activities:
 
 
 def _host_work(profile: Profile) -> _Activities:
-    """What the host does that can hold a step up."""
+    """The host's activity that can delay a step: its linked events, compilation, collectives and waits for input."""
     timeline, steps, activity = profile.timeline, profile.steps, profile.activity
     # These hold a step up wherever they come from. The rest counts only if a link ties it to the step.
     counts = (steps.of_event != NONE) | (activity == Activity.COMPILE) | (activity == Activity.HOST_COLLECTIVE)
@@ -108,7 +108,7 @@ def _host_work(profile: Profile) -> _Activities:
 
 
 def _device_work(profile: Profile, spans: Spans) -> _Activities:
-    """What the device of some spans does."""
+    """The activity on the device that `spans` belongs to."""
     timeline = profile.timeline
     rows = spans.plane.events if spans.plane else slice(0, 0)
     events = timeline.timed(np.flatnonzero(profile.activity[rows]) + rows.start)
@@ -129,7 +129,10 @@ def _gaps(spans: Spans, *works: _Activities) -> Array:
 
 
 def _share(spans: Spans, work: _Activities, steps: int) -> Array:
-    """Picoseconds by span and activity."""
+    """Divide each span's time among the activities.
+
+    Returns picoseconds by span and activity; where they overlap, the higher `Activity` wins.
+    """
     position = np.full(steps + 1, NONE, np.int32)
     position[spans.steps] = np.arange(len(spans.steps))
     span = position.take(work.step)

@@ -124,7 +124,9 @@ def _consumers(timeline: Timeline, calls: Array) -> Array:
 
 
 def _follow(timeline: Timeline, events: Array, consumer: Array, is_root: Array) -> _IteratorCalls:
-    """Walk down from the roots, narrowing each call to the time for which everything above it was waiting."""
+    """Follow each root's call down to the calls that served it, and measure how much of the root's wait each one
+    explains.
+    """
     start, end = timeline.start[events], timeline.end[events]
     since, until = start.copy(), end.copy()
     root = np.where(is_root, np.arange(len(events)), NONE)

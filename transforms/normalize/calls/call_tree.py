@@ -62,7 +62,7 @@ class CallTree:
         return np.where(self.events[found] == events, found, NONE)
 
     def find(self, events: Array) -> Array:
-        """The positions of those of some events that are among the calls."""
+        """The positions of `events` among the calls. Events that are no calls are left out."""
         found = self.positions(events)
         among: Array = found[found != NONE]
         return among
@@ -72,7 +72,10 @@ class CallTree:
         return self._timeline.host_kinds(names).take(self._timeline.kind[self.events])
 
     def inherit(self, calls: Array, labels: Array | int) -> Array:
-        """Label some calls, and give every other the label of the nearest of them around it, or `NONE`."""
+        """Give `calls` their `labels`, and pass each down to the calls nested in it.
+
+        Returns a label for every call, or `NONE`.
+        """
         return trees.inherit(self.parent, self.parent, calls, labels)
 
     def below(self, calls: Array) -> Array:
@@ -85,29 +88,33 @@ class CallTree:
         return np.append(values, values.dtype.type(default)).take(self.parent)
 
     def outermost(self, mask: Array) -> Array:
-        """For each call, the outermost call of a mask that it is or lies in, or `NONE`."""
+        """For each call, the outermost call that `mask` selects among itself and its ancestors, or `NONE`."""
         tops = np.flatnonzero(mask & ~self.of_parent(self.below(np.flatnonzero(mask)), False))
         return self.inherit(tops, tops)
 
     @cached_property
     def top(self) -> Array:
-        """For each call, the one around it that the loop makes itself; `NONE` for the loop."""
+        """For each call, its ancestor (or itself) that the training loop calls directly; `NONE` for the loop's own
+        frames.
+        """
         return self.outermost(~self.is_loop)
 
     @cached_property
     def outer(self) -> Array:
-        """For each call, the outermost function or annotation of the user's that it is or lies in, or `NONE`."""
+        """For each call, the outermost user function or annotation among itself and its ancestors, or `NONE`."""
         is_python = self.named(python.CALL)
         may_be = ~self.is_loop & ~self.is_dispatch & ~self.named(phases.LIBRARY) & ~self.named(phases.ANY_WAIT)
         may_be &= self.named(python.FRAME) | (~is_python & ~self.named(MAY_BE_OP))
-        # What a library calls is its own inside, unless it calls back.
+        # Calls made by a library are not the user's, unless they are callbacks.
         is_entered = self.top == np.arange(len(self))
         is_entered |= is_python & (self.named(python.CALLBACK) | self.of_parent(self.named(phases.CALLS_USER), False))
         return self.outermost(may_be & is_entered)
 
     @cached_property
     def inner(self) -> Array:
-        """For each call, the innermost named function around it in the file of its `outer`, or else that one."""
+        """For each call, the innermost enclosing function from the same source file as its `outer`; or else `outer`
+        itself.
+        """
         spelling, first = group(self.name)
         files = [python.FILE.part(name) or "" for name in self._timeline.strings(self.name[first])]
         file = np.unique(np.array([*files, ""], object), return_inverse=True)[1].take(spelling)
@@ -126,7 +133,11 @@ class CallTree:
 
 
 def _main_line(timeline: Timeline, links: Links, anchors: Array, traced: Array) -> int | None:
-    """The thread with the most markers or calls; or else the one that starts the most device work, or traces Python."""
+    """Pick the thread that runs the loop, or None.
+
+    That is the one with the most `anchors`; or else the one that launches the most device work; or else the one with
+    the most Python calls.
+    """
     lines = timeline.line_of(anchors)
     if not len(lines) and len(work := np.concatenate([timeline.on("stream"), timeline.on("programs")])):
         events = joined([np.arange(rows.start, rows.stop) for rows in timeline.threads])

@@ -19,12 +19,17 @@ from podlake.transforms.vocabulary import jax, phases, python, tensorflow
 from podlake.transforms.vocabulary.phases import Phase
 
 _EVERY_STEP = 0.8  # A call that comes before this share of the steps is part of the loop's routine.
-_SUBSTANTIAL = 0.25  # Of a function's usual length. A generator's last call, which only ends it, is shorter.
+_SUBSTANTIAL = 0.25  # Calls under this share of their function's median time, such as a generator's last, are ignored.
 
 
 @dataclass(frozen=True)
 class Causes:
-    """For each call of `tree`: its `phase`, or `NONE`; and for a wait, the call on another thread that ended it."""
+    """What each call of `tree` is for.
+
+    Attributes:
+        phase: Its `Phase`, or `NONE`.
+        awaited: If it waits for another thread, the call there that ended the wait; or else `NONE`.
+    """
 
     tree: CallTree
     phase: Array
@@ -51,7 +56,7 @@ def find_causes(timeline: Timeline, links: Links, calls: Dispatches, steps: Step
     stages = timeline.host_stat(timeline.stats.texts("_ipl_stage_name")).owners
     loads = np.union1d(np.flatnonzero(tree.named(phases.LOADS)), tree.find(np.union1d(stages, loaders)))
     turns = tree.named(python.NEXT) & ~tree.of_parent(tree.named(python.CONTEXT_MANAGER), False) & ~tree.is_dispatch
-    # Any function may take a turn of some iterator, so that counts for its caller only if it fills much of it.
+    # Any function may call `next`, so that marks its caller as a loader only if it takes over half the caller's time.
     fills = 2 * (tree.end - tree.start) > tree.of_parent(tree.end - tree.start, 0)
     loads = np.union1d(loads, np.flatnonzero(turns & (fills | tree.of_parent(tree.is_loop, True))))
 
@@ -66,9 +71,10 @@ def find_causes(timeline: Timeline, links: Links, calls: Dispatches, steps: Step
 
 
 def _label_callers(tree: CallTree, phase: Array, what: Phase, signs: Array) -> None:
-    """Give a phase to some calls, to the functions that make them, and to what else those functions do for it.
+    """Set `phase` to `what` for the calls `signs`, for their callers, and for the other calls that those callers make.
 
-    That leaves out a call that they also make when they do not make these, and a sibling function of the user's own.
+    For example, `np.save` marks `save_checkpoint`, which calls it, and the `device_get` beside it. Two kinds of sibling
+    are left out: calls that the caller also makes when it makes no sign, and the user's functions further up.
     """
     signs = signs[~tree.is_loop[signs] & ((phase[signs] == NONE) | (what == Phase.CHECKPOINT))]
     if not len(signs):
@@ -87,7 +93,11 @@ def _label_callers(tree: CallTree, phase: Array, what: Phase, signs: Array) -> N
 
 
 def _follow_waits(tree: CallTree, phase: Array) -> Array:
-    """For each call in a wait of the main thread for another, the last call there to end during it, or `NONE`."""
+    """Find what the main thread waits for.
+
+    Returns for each call within a wait the last call on another thread that ended during that wait, and `NONE` for all
+    others.
+    """
     every = np.arange(len(tree))
     wait = tree.outermost(tree.named(python.THREAD_WAIT) & (every < tree.main))
     works = (every >= tree.main) & ((tree.outer == every) | (tree.outermost(phase != NONE) == every))
@@ -102,11 +112,11 @@ def _follow_waits(tree: CallTree, phase: Array) -> Array:
 
 
 def _feeders(tree: CallTree, phase: Array, calls: Dispatches, steps: Steps) -> Array:
-    """The calls of the user's functions that make each step's batch, though nothing in them says so.
+    """Find the calls of user functions that make each step's batch, where no name gives them away.
 
-    The tracer shows a generator as any other function. But it runs before each step, where a logger runs after each,
-    and it reads no results. Inside a marker, or where the recording shows neither end of the loop, the step must also
-    be seen to take data from the host.
+    The tracer shows a generator like any other function, so it is told by its rhythm: it runs before each step (a
+    logger runs after), and it reads no results. Inside a step marker, or if the recording shows neither end of the
+    loop, the steps must also copy data from the host.
     """
     mains = np.sort(tree.start[tree.find(calls.events[calls.function == calls.main])])
     if calls.main == NONE or len(mains) < 2:

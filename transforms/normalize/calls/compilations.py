@@ -15,9 +15,9 @@ from podlake.transforms.vocabulary.activities import Activity
 
 
 def find_compilations(timeline: Timeline, activity: Array) -> tuple[Array, Array]:
-    """The events that begin by tracing or compiling, and until when they do.
+    """Find when the host traces or compiles. Returns the events at whose start that begins, and the time when it ends.
 
-    Tracing has no event of its own: it fills a function call up to the compilation, or the execution.
+    Tracing has no event of its own. It lasts from the start of a function's call to its compilation or execution.
     """
     calls = function_calls(timeline)
     until = timeline.start[calls]

@@ -23,7 +23,7 @@ from podlake.transforms.vocabulary.names import Names
 from podlake.transforms.vocabulary.thresholds import OCCASIONAL_SHARE
 from podlake.transforms.vocabulary.xla import PROGRAM_STEM
 
-# What the ops of a call show, as bits.
+# The traits of a call, as bits: what kinds of op it runs, and whether it returns the model's state.
 HAS_OPS, MATRIX, BACKWARD, UPDATES, RETURNS_STATE = 1, 2, 4, 8, 16
 
 _STATE_SHARE = 0.4  # An update gives back at least this share of the bytes that it takes; evaluation gives little.
@@ -78,7 +78,10 @@ def host_dispatches(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops) -> 
 
 
 def iterator_restarts(timeline: Timeline, calls: Dispatches) -> tuple[Array, Array]:
-    """The events that replace a tf.data iterator, and for each the call that starts the new one."""
+    """Find where a tf.data iterator is replaced, as at a new epoch.
+
+    Returns the events that start the new one or free the old one, and for each the call that starts the new one.
+    """
     starts, frees = timeline.named(tensorflow.START_ITERATOR), timeline.named(tensorflow.FREE_HANDLE)
     if not len(starts) or not len(calls.events):
         return starts, starts
@@ -88,7 +91,7 @@ def iterator_restarts(timeline: Timeline, calls: Dispatches) -> tuple[Array, Arr
 
 
 def program_dispatches(timeline: Timeline, xla: XlaOps, ops: Ops, runs: Array) -> Dispatches:
-    """Some executions of programs, all on one TPU core."""
+    """Treat `runs`, the executions of programs on one TPU core, as calls, and find the function of each."""
     runs = timeline.by_start(runs)
     cost, codes = timeline.end[runs] - timeline.start[runs], timeline.name_codes(runs)
     version, first = group(codes)
@@ -123,7 +126,10 @@ def down_to_tpu_ops(timeline: Timeline, label: Array) -> Array:
 
 
 def _traits(xla: XlaOps, ops: Ops, work: Array, call: Array, count: int) -> Array:
-    """The traits of each of `count` calls, given their work and the call of each piece of it."""
+    """Returns the trait bits, such as `BACKWARD`, of each of `count` calls.
+
+    `work` are op events, and `call` says whose each is.
+    """
 
     def bit(value: int, texts: object, names: Names) -> Array:
         return to_numpy(pc.match_substring_regex(texts, names)) * np.int8(value)
@@ -145,7 +151,10 @@ def _traits(xla: XlaOps, ops: Ops, work: Array, call: Array, count: int) -> Arra
 
 
 def _program_traits(program: Program) -> int:
-    """What a whole program shows. A fusion bears the name of only one of its ops."""
+    """The trait bits of a whole program.
+
+    Its instructions are searched, because a fusion is named after only one of its ops.
+    """
     names = list({each.origin.op_name for each in program.by_id.values()})
     traits = sum(
         value
@@ -169,7 +178,10 @@ def _of_function(function: Array, traits: Array) -> Array:
 def _judged(
     timeline: Timeline, events: Array, function: Array, cost: Array, traits: Array, is_eager: Array
 ) -> Dispatches:
-    """Pick the main function, and tell evaluation: it multiplies matrices now and then, and learns nothing."""
+    """Build the `Dispatches`: pick the main function, and mark evaluation.
+
+    A function evaluates if its name says so, or if it multiplies matrices without gradients in only some of the steps.
+    """
     traits = _of_function(function, traits)
     is_named_eval = timeline.matches(timeline.name_codes(events), phases.EVALUATION)
     trains = (traits & BACKWARD != 0) & ~is_eager

@@ -48,6 +48,9 @@ def peak_ratios(device_type: str, capability: str | None) -> Ratios:
 
 
 def ratio_for(ratios: Ratios, types: Iterable[str]) -> float:
-    """The ratio of a product of arrays of some HLO types, which is that of the slowest."""
+    """The rate of a matrix product relative to the 16-bit peak, given its operands' HLO types.
+
+    The slowest type decides.
+    """
     classes = (next((name for name, spelling in _CLASSES if re.match(spelling, each)), "") for each in types)
     return min((ratios.get(name, 1) for name in classes), default=1)

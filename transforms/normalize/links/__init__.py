@@ -85,7 +85,10 @@ class Links:
         return self.causes[own].astype(np.int64), self.effects[own].astype(np.int64)
 
     def spread(self, events: Array, labels: Array | int) -> Array:
-        """Label some events, and give every other the label of what caused it, or else of what encloses it."""
+        """Give `events` their `labels`, and pass each label on to all that the event causes or encloses.
+
+        Returns a label for every event of the profile, or `NONE`. A cause wins over an enclosing event.
+        """
         return trees.inherit(self._cause, self._scope, events, labels)
 
 
@@ -101,7 +104,10 @@ def _narrow(causes: Array, effects: Array, kind: str) -> tuple[Array, Array, Arr
 
 
 def _scopes(timeline: Timeline) -> tuple[Sparse, Array]:
-    """The ends of a thread pool's tasks, each recorded as two instants, and the parents if each were one event."""
+    """Treat each thread pool task, which is recorded as a start and a stop instant, as one event.
+
+    Returns each task's end, and every event's parent under that view.
+    """
     brackets = timeline.named(tensorflow.TASK_BRACKET)
     if not len(brackets):
         return Sparse(brackets, brackets), timeline.parent
@@ -114,7 +120,10 @@ def _scopes(timeline: Timeline) -> tuple[Sparse, Array]:
 
 
 def _rules(timeline: Timeline) -> Iterator[tuple[str, Ends, Ends]]:
-    """Each kind of link with its two sides. An event that one has linked is left alone by the later ones."""
+    """Yield each kind of link with its causes and its effects.
+
+    An effect keeps the link of the first rule that matches.
+    """
     stats = timeline.stats
 
     def ends(events: Array, *names: str) -> Ends:
@@ -179,7 +188,10 @@ def _process_of(timeline: Timeline, events: Array) -> Array:
 
 
 def _within_process(timeline: Timeline, causes: Ends, effects: Ends) -> tuple[Ends, Ends]:
-    """Both sides with the process as a further key, unless one process traced all the others' devices."""
+    """Add the process to the keys of both sides, since ids repeat across processes.
+
+    Not if one process traced all devices.
+    """
     if len(np.unique(timeline.plane_stats.integers("process_id").values)) < 2:
         return causes, effects
     ours, theirs = _process_of(timeline, causes.events), _process_of(timeline, effects.events)
@@ -227,7 +239,10 @@ def match(causes: Ends, effects: Ends, start: Array) -> tuple[Array, Array]:
 
 
 def _nearest(marked: Array, key: Array) -> tuple[Array, Array]:
-    """For each position, the nearest marked ones with the same key, before it and after it."""
+    """For each position, find the nearest `marked` position with the same key.
+
+    Returns those before and those after, or `NONE`.
+    """
     positions = np.arange(len(key))
     before = np.maximum.accumulate(np.where(marked, positions, 0))
     after = np.minimum.accumulate(np.where(marked, positions, len(key) - 1)[::-1])[::-1]

@@ -14,10 +14,10 @@ from podlake.transforms.vocabulary import jax
 
 
 def queued_runs(timeline: Timeline, thunks: Array, others: Array) -> tuple[Array, Array]:
-    """The calls of jitted functions whose program ran on other threads, each with that run's `run_id`.
+    """Match calls of jitted functions to the program runs that they queued. Returns the calls, and each one's `run_id`.
 
-    Only a program's own events bear the id, so the calls and runs of each function are matched in order. A run that
-    was queued before the recording began comes with itself as its call, so that nothing else is taken for its cause.
+    Only a program's own events carry the id, so each function's calls and runs are matched in order. For a run that was
+    queued before the recording, its own first event stands in for the call.
 
     Args:
         thunks: The events of XLA's instructions.
@@ -51,7 +51,10 @@ def queued_runs(timeline: Timeline, thunks: Array, others: Array) -> tuple[Array
 
 
 def _by_function(timeline: Timeline, events: Array, names: Array | None) -> dict[str, Array]:
-    """Some events, in their order, by the function that their own names or the given ones stand for."""
+    """Group events by jitted function, keeping their order.
+
+    The function comes from `names`, or else from their own names.
+    """
     codes = timeline.name_codes(events) if names is None else names
     keys = {
         code: jax.program_key(jax.JITTED_CALL.part(name) or name)
@@ -64,7 +67,10 @@ def _by_function(timeline: Timeline, events: Array, names: Array | None) -> dict
 
 
 def _match_in_order(timeline: Timeline, calls: Array, runs: Array) -> Array:
-    """The call of each run. As few of the first runs as can be count as queued earlier, and stand for themselves."""
+    """Returns the call of each run.
+
+    The first runs may predate every call; each of those is returned as its own call.
+    """
     earliest_run = np.searchsorted(timeline.start[runs], timeline.start[calls])
     lead = (earliest_run - np.arange(len(calls)))[earliest_run < len(runs)]
     earlier = max(int(lead.max(initial=0)), len(runs) - len(calls))

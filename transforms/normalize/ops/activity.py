@@ -29,7 +29,9 @@ ClassifyHost = Callable[[Timeline, Ops, XlaOps, Array], None]
 
 
 def find_loaders(timeline: Timeline, patterns: Sequence[str]) -> Array:
-    """The calls of Python data loaders: those with a usual name, or one that holds one of the RE2 patterns."""
+    """The calls of Python data loaders: events with a well-known loader's name, or a name that matches one of
+    `patterns`.
+    """
     return timeline.named(functools.reduce(Names.__or__, map(Names, patterns), python.LOADER | pytorch.LOADING))
 
 
@@ -54,7 +56,10 @@ def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array, classify
 
 
 def _classify_transfers(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) -> None:
-    """Let the instruction decide what a device's kernel or op moves, since its name or category can mislead."""
+    """Correct the activity of kernels and ops that move data, from their XLA instruction.
+
+    Names and categories can mislead.
+    """
     of_op = transfer_activities(timeline, xla, ops.names.take(ops.op[xla.examples]).to_pylist())
     of_op[[op.core == "cpu" for op in xla.ops]] = Activity.NOTHING
     # A GPU's program copies to and from the host for callbacks and conditions too, but not in these.

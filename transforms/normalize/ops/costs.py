@@ -1,4 +1,4 @@
-"""The costs of XLA ops as tools need them: against the peak of their type, and with what is unknown said."""
+"""The FLOPs and bytes of XLA ops, scaled to the peak of their number type, and a problem where they are unknown."""
 
 from __future__ import annotations
 
@@ -20,7 +20,9 @@ from podlake.transforms.vocabulary.thresholds import REPORTED_SHARE
 
 
 def costs_by(xla: XlaOps, devices: list[Device], *keys: Array) -> tuple[Array, dict[str, Array]]:
-    """`XlaOps.costs`, with the `flops_as_16bit` that would take as long at the peak."""
+    """Sum costs as `XlaOps.costs` does, and add `flops_as_16bit`: the 16-bit FLOPs that take as long at the device's
+    peak.
+    """
     first, costs = xla.costs(*keys)
     ratio = np.ones(len(xla.ops))
     if devices:
@@ -30,7 +32,10 @@ def costs_by(xla: XlaOps, devices: list[Device], *keys: Array) -> tuple[Array, d
 
 
 def _matrix_types(op: XlaOp) -> list[str]:
-    """The types that an op multiplies. A TPU's `flops` have allowed for them if they are below the model's."""
+    """The element types of an op's matrix operands.
+
+    Empty if no scaling is needed, as when a TPU has already scaled `flops`.
+    """
     if op.core == "cpu" or not op.costs.get("flops") or op.costs["flops"] < op.costs["model_flops"]:
         return []
     if op.instruction:

@@ -1,7 +1,7 @@
-"""TensorFlow's matrix ops on a GPU by their shapes, which stand where XLA's instructions do in the tools for costs.
+"""Computes the FLOPs of TensorFlow's matrix ops on a GPU from their shapes, for jobs without XLA.
 
-A kernel states its op's inputs at host tracer level 3, and an allocation states an op's result from level 2. No
-attribute is recorded, so what a transposition or a stride leaves open is taken from the other ops of the layer.
+At host tracer level 3 a kernel states its op's input shapes, and from level 2 an allocation states the result's.
+Transpositions and strides are not recorded, so what they leave open is taken from the other ops of the same layer.
 """
 
 from __future__ import annotations
@@ -48,7 +48,10 @@ class _Product:
 
 
 class GraphOps(XlaOps):
-    """An op for each node and input shapes, with its kernels. There is none unless most of their time has FLOPs."""
+    """One op for each graph node and set of input shapes.
+
+    Empty unless FLOPs are known for most of the matrix kernels' time.
+    """
 
     def __init__(self, timeline: Timeline, ops: Ops) -> None:
         self._timeline, self.ops = timeline, []
@@ -131,7 +134,10 @@ def _own_flops(op: _Product) -> float | None:
 
 
 def _layer_flops(layer: Sequence[_Product]) -> float | None:
-    """The FLOPs of each op of a layer that has one product: its two gradients take as many as it does."""
+    """The FLOPs of any op in a layer with one forward product, or None.
+
+    Each of its two gradients costs as much as it does.
+    """
     forward = [op for op in layer if not op.is_backward]
     if len(forward) != 1 or len(layer) > 3:
         return None
@@ -163,7 +169,7 @@ def _convolution_flops(ops: Sequence[_Product]) -> float | None:
 
 
 def _op(product: _Product, flops: float | None) -> XlaOp:
-    """An op, described as HLO text would be as far as its type goes."""
+    """Wrap a product as an `XlaOp`, whose stand-in HLO text carries only the element type."""
     array = f"{product.element or 'f16'}[]"
     costs = dict.fromkeys(("flops", "model_flops"), flops) if flops else {}
     return XlaOp("gpu", None, None, product.name, "dot", f"{array} dot({array}, {array})", None, None, None, costs)

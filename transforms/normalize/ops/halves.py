@@ -12,14 +12,17 @@ from podlake.transforms.numeric.trees import NONE
 
 
 class Halves:
-    """The asynchronous ops of a profile."""
+    """Pairs the two halves of asynchronous XLA ops, such as `all-gather-start` and `all-gather-done`."""
 
     def __init__(self, xla: XlaOps) -> None:
         self._xla = xla
         self._started_by = np.append(starts_of(xla.ops), NONE)
 
     def join(self, events: Array) -> tuple[Array, Array]:
-        """Of one device's events in order of start, those that finish no other, and for each its done or itself."""
+        """Pair each asynchronous start with its done, given one device's events in order of start.
+
+        Returns the starts, and the event that ends each; a synchronous op ends itself.
+        """
         op = self._xla.of_events(events)
         start_op = self._started_by[op]
         dones, starts = np.flatnonzero(start_op != NONE), np.flatnonzero(np.isin(op, start_op[start_op != NONE]))
@@ -32,7 +35,7 @@ class Halves:
         return events[~is_done], events[last[~is_done]]
 
     def is_half(self, events: Array) -> Array:
-        """Whether each event is a start or a done whose other half ran at some time."""
+        """Whether each event is a start or a done, of an op whose other half is somewhere in the profile."""
         op = self._xla.of_events(events)
         found: Array = (self._started_by[op] != NONE) | ((op != NONE) & np.isin(op, self._started_by))
         return found

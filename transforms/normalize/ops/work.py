@@ -22,7 +22,7 @@ class Work(NamedTuple):
 
 
 def work_by(profile: Profile, events: Array, groups: Array, count: int) -> Work:
-    """The work of some ascending events, which `groups` puts into `count` groups."""
+    """Sum the FLOPs of ascending `events` by group. `groups` gives each event a number below `count`."""
     xla = profile.costed
     if not xla.ops:
         return Work(np.zeros(len(events), bool), *[np.broadcast_to(np.nan, count)] * 2)

@@ -95,7 +95,10 @@ class XlaOps:
         return iter(())
 
     def costs(self, *keys: Array) -> tuple[Array, dict[str, Array]]:
-        """Group `events` by op and any further keys: a position in each group, and its costs, NaN if unknown."""
+        """Sum costs by op and any further `keys`.
+
+        Returns a position in `events` for each group, and its costs; NaN if unknown.
+        """
         groups, first = group(self.op, *keys)
         runs, costs = sum_by(groups, self.executions, len(first)), {}
         for name in COSTS:

@@ -27,7 +27,7 @@ def is_async_half(op: XlaOp) -> bool:
 def starts_of(ops: list[XlaOp]) -> Array:
     """For each op that finishes an asynchronous one, the position of its start; or else `NONE`.
 
-    That is its operand. A pair of fusions passes its state through other ops, but shares its name's number.
+    The start is the done's operand, or else the op that has the same name with `-start` for `-done`.
     """
     numbers = {(op.core, op.program_id, op.name): number for number, op in enumerate(ops)}
     started_by = np.full(len(ops), NONE)

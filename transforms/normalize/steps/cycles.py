@@ -18,7 +18,9 @@ _LEAST_EAGER_OPS = 8  # In a cycle of eager ops.
 
 
 class Cycles(NamedTuple):
-    """The first and the last call of each turn, as positions among the dispatches, and a call to name it after."""
+    """The iterations of a loop, as positions among the calls: each one's first and last call, and a call to name them
+    after.
+    """
 
     first: Array
     last: Array
@@ -26,9 +28,9 @@ class Cycles(NamedTuple):
 
 
 def find_cycles(calls: Dispatches, *, must_stand_out: bool) -> Cycles | None:
-    """The turns of a job's loop, or None if nothing repeats.
+    """Split calls into the iterations of the job's loop; None if nothing repeats.
 
-    With `must_stand_out`, the main function has to train, to take most of the time or to recur regularly.
+    With `must_stand_out`, also None unless the main function trains, takes most of the time or recurs regularly.
     """
     is_main = calls.function == calls.main
     if calls.main == NONE or (
@@ -48,7 +50,7 @@ def find_cycles(calls: Dispatches, *, must_stand_out: bool) -> Cycles | None:
 
 
 def _regular_distance(positions: Array) -> int:
-    """The distance at which some positions mostly follow each other, or 0."""
+    """The usual distance between consecutive positions, if most distances equal it; or else 0."""
     if len(positions) < 3:
         return 0
     ((distance, count),) = Counter(np.diff(positions).tolist()).most_common(1)
@@ -56,7 +58,10 @@ def _regular_distance(positions: Array) -> int:
 
 
 def _with_companion(calls: Dispatches, compiled: Array, mains: Array) -> Cycles | None:
-    """Turns of several main calls and one other: microbatches and their update, or a prefill and its decodes."""
+    """Find iterations that consist of several calls of the main function and one of another; None if there are none.
+
+    Examples are microbatches followed by an update, and a prefill followed by decodes.
+    """
     traits = int(calls.traits[mains[0]])
     if traits & BACKWARD and traits & UPDATES:
         return None
@@ -75,7 +80,7 @@ def _with_companion(calls: Dispatches, compiled: Array, mains: Array) -> Cycles 
         own = order[start:stop]
         mains_before = np.searchsorted(mains, own)
         per_turn = _regular_distance(mains_before) or (len(own) == 2 and int(np.diff(mains_before)[0]))
-        # Of an accumulation and an update, the update is the rarer; of two as rare, the first may only prepare it.
+        # Prefer the rarest function, which is the update and not an accumulation. On a tie, prefer the later one.
         rank = (per_turn, int(own[-1]))
         if per_turn >= (1 if traits & BACKWARD else 2) and (found is None or rank > found[0]):
             found = rank, own, per_turn
@@ -95,7 +100,11 @@ def _with_companion(calls: Dispatches, compiled: Array, mains: Array) -> Cycles 
 
 
 def eager_cycles(op: Array) -> Cycles | None:
-    """Turns of a loop, given each call's op. Several run once in each, such as the loss's; logging adds fewer."""
+    """Split a sequence of eager ops into iterations; None if nothing repeats.
+
+    It looks for ops that run once in each iteration, such as the loss's: several of them have the same count and recur
+    at an even distance. The smallest such count wins.
+    """
     counts = np.bincount(op)
     alike = Counter(counts[counts >= 3].tolist())
     shared = sorted(turns for turns, functions in alike.items() if functions >= 2)

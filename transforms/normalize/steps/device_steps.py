@@ -30,7 +30,10 @@ class DeviceSteps:
 
 
 def adopt(timeline: Timeline, plane: Plane, step: Array) -> tuple[Array, Array]:
-    """A plane's `Steps` events, each with the host's step that launched the first work in it, or `NONE`."""
+    """Match a device's `Steps` events to the host's steps, given each event's `step`.
+
+    Returns those events, and for each the host's step that launched the first work in it, or `NONE`.
+    """
     marks = timeline.timed(timeline.on("steps", [plane]))
     work = timeline.timed(timeline.on("stream" if plane.side == "gpu" else "programs", [plane]))
     work = work[step[work] != NONE]
@@ -66,7 +69,10 @@ def recorded_steps(timeline: Timeline, planes: list[Plane]) -> DeviceSteps | Non
 
 
 def program_steps(timeline: Timeline, planes: list[Plane], runs: Dispatches) -> DeviceSteps | None:
-    """The steps that are turns of the cycle of programs. `runs` are the executions on a core that stands for all."""
+    """Infer steps from the programs that repeat.
+
+    `runs` are the executions on one core, to which the others are matched.
+    """
     if (cycles := find_cycles(runs, must_stand_out=False)) is None:
         return None
     turn = containing(cycles.first, cycles.last, np.arange(len(runs.events)))
@@ -90,7 +96,10 @@ def _nearest(instants: Array, others: Array) -> Array:
 
 
 def _match_by_time(timeline: Timeline, by_plane: list[Array], source: str, name: str) -> DeviceSteps:
-    """Number the events of the device that has the most; every other event joins the one that ends nearest."""
+    """Make a step of each event on the device that has the most.
+
+    Other devices' events join the step that ends nearest.
+    """
     ends = np.sort(timeline.end[max(by_plane, key=len)])
     marks = joined(by_plane)
     step = _nearest(ends, timeline.end[marks])

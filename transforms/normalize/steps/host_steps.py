@@ -33,7 +33,9 @@ class HostSteps:
     held_until: int | None = None  # Until then, work from before the recording kept the device from the first step's.
 
     def spread(self, timeline: Timeline, links: Links, eval_calls: Array) -> Array:
-        """Each event's step. tf.data's background work belongs to none, and nor does evaluation outside a marker."""
+        """Returns each event's step, or `NONE`. tf.data's background work has none, and nor has evaluation outside a
+        marker.
+        """
         background = timeline.named(tf_data.PRODUCE)
         labels = np.concatenate([np.full(len(background), NONE), self.root_step])
         roots = np.concatenate([background, self.roots])
@@ -47,7 +49,9 @@ class HostSteps:
         return step
 
     def _of_groups(self, timeline: Timeline, groups: Sparse, step: Array) -> Array:
-        """For each event of a group, the step of any member that has one, or else that in which the group starts."""
+        """Returns a step for each event with a `group_id`: that of another event in its group, or else the one in which
+        the group starts.
+        """
         member_of, first = group(groups.values)
         of_group = containing(self.start, self.end, timeline.extents(groups.owners, member_of, len(first))[0])
         known = step[groups.owners] != NONE
@@ -56,7 +60,10 @@ class HostSteps:
 
 
 def _unlinked_groups(timeline: Timeline) -> Sparse:
-    """The `group_id` of host events, where nothing better ties threads together. Trace JSON drops the links."""
+    """The host events' `group_id`s, for files without links between threads, such as trace JSON.
+
+    Empty for other files.
+    """
     groups = timeline.stats.integers("group_id")
     has_links = len(groups.owners) and len(timeline.stats.integers("_c").owners)
     return groups.where(np.zeros(len(groups.owners), bool)) if has_links else timeline.host_stat(groups)

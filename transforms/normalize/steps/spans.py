@@ -19,7 +19,7 @@ from podlake.transforms.numeric.intervals import containing
 from podlake.transforms.numeric.trees import NONE
 
 _NO_EVENTS = np.empty(0, np.int64)
-_TRIFLE = 0.01  # Of the time of a step's work.
+_TRIFLE = 0.01  # Late work with at most this share of a step's work time does not extend the step.
 _WHOLE = 0.8  # A last step with a smaller share of the others' events was cut off.
 
 
@@ -34,14 +34,17 @@ class Spans:
 
     @property
     def is_sequential(self) -> bool:
-        """Whether each step ends before the next starts. Where they overlap, as a server's requests do,
-        time cannot say whose an event is.
+        """Whether each step ends before the next starts.
+
+        If steps overlap, as a server's requests do, an event's time does not give its step.
         """
         return bool((self.start[1:] >= self.end[:-1]).all())
 
 
 @dataclass(frozen=True)
 class Steps:
+    """A profile's steps, and the step of each event. `source` says how they were found, and is None without any."""
+
     source: str | None
     names: list[str]
     numbers: Array
@@ -84,7 +87,7 @@ def find_steps(
 
 
 def _from_host(timeline: Timeline, host: HostSteps, step: Array, planes: list[Plane], work: Array) -> Steps | None:
-    """The host's steps, each lasting until its work has ended. None if a TPU's work cannot be tied to them."""
+    """Extend each of the host's steps until its device work has ended. None if a TPU's work cannot be tied to them."""
     count = len(host.names)
     own_spans: dict[int, Spans] = {}
     ran = np.zeros(count, bool)
@@ -129,9 +132,10 @@ def _from_host(timeline: Timeline, host: HostSteps, step: Array, planes: list[Pl
 
 
 def _first_work(timeline: Timeline, work: Array, step: Array, others: Array) -> Array:
-    """For each of some other events, when the first step's work began on its stream; failing that, anywhere.
+    """For each of `others`, when the first step's work began on that event's stream; or on any stream if it did none
+    there.
 
-    A side stream can fetch for a step while the main one is still busy with an earlier step.
+    The stream matters because a side stream can prefetch for a step while the main one is still on an earlier step.
     """
     own = work[(step[work] == 0) & timeline.is_on("stream", work)]
     first, last = timeline.extents(own, timeline.line_of(own), len(timeline.lines))
@@ -139,7 +143,10 @@ def _first_work(timeline: Timeline, work: Array, step: Array, others: Array) -> 
 
 
 def _without_strays(timeline: Timeline, work: Array, step: Array) -> Array:
-    """Some steps' work, less any trifle that follows a step's other work after a pause longer than all of that."""
+    """Drop stray events from `work`, so that they do not stretch their step.
+
+    Strays come after a pause that is longer than all the step's work before it, and are at most 1% of that work.
+    """
     if not len(work):
         return work
     work = work[np.lexsort((timeline.start[work], step[work]))]

@@ -37,11 +37,11 @@ _EPOCH_NS = LIMIT_PS // 1000  # A line whose clock is past this counts from 1970
 
 
 class Timeline:
-    """Event columns, ordered by plane, line and start. An event's position is its `event_id`.
+    """A profile's events as columns, ordered by plane, line and start. An event's position is its `event_id`.
 
-    `start` and `end` are for analysis: an aggregate event starts at 0 and an impossible one lasts no time.
-    Impossible events are on a last plane of their own, but for launches whose start is true.
-    Names are as the vocabulary knows them, which for PyTorch's Python calls is not as recorded.
+    `start` and `end` are for analysis: an aggregate event starts at 0 and an impossible one lasts no time. Impossible
+    events are moved to a last plane, except launches whose start is valid. PyTorch's Python calls are renamed to the
+    spelling that the vocabulary knows; `recorded_name_codes` gives the original names.
     """
 
     texts: pa.Array
@@ -103,7 +103,7 @@ class Timeline:
         return self.named(self.recorder.open_calls) if self.recorder.open_calls else np.empty(0, np.int64)
 
     def duration(self, events: Array | slice) -> Array:
-        """The duration of each event as recorded; of a launch with an endless one, 0."""
+        """Each event's duration as recorded, or 0 for a launch whose recorded duration is impossible."""
         return self.end[events] - self.start[events] if self._odd_durations is None else self._odd_durations[events]
 
     def text(self, code: int) -> str:
@@ -144,7 +144,7 @@ class Timeline:
         return np.array([line.role == role for line in self.lines], bool)[self.line_of(events)]
 
     def timed(self, events: Array) -> Array:
-        """Those of the events that have a start."""
+        """Drop the aggregate events, which have no start, from `events`."""
         return events[~self.is_aggregate[events]] if len(self.occurrences.owners) else events
 
     def by_start(self, events: Array) -> Array:
@@ -152,7 +152,7 @@ class Timeline:
         return events[np.argsort(self.start[events], kind="stable")]
 
     def outermost(self, events: Array) -> Array:
-        """Those of some events that no other of them encloses."""
+        """Keep those of `events` that are not nested in another of them."""
         found: Array = events[trees.nearest_above(self.parent, events) == trees.NONE] if len(events) else events
         return found
 
@@ -161,7 +161,7 @@ class Timeline:
         return extremes(groups, self.start[events], count)[0], extremes(groups, self.end[events], count)[1]
 
     def matches(self, codes: Array, names: Names) -> Array:
-        """Whether each text is one of some names. Each distinct text is searched once."""
+        """Whether the text at each of `codes` fits the pattern `names`. Each distinct text is searched once."""
         if not len(codes):
             return np.zeros(0, bool)
         encoded = to_arrow(codes).dictionary_encode()
@@ -169,7 +169,7 @@ class Timeline:
         return to_numpy(found).take(to_numpy(encoded.indices))
 
     def host_kinds(self, names: Names) -> Array:
-        """A mask of the kinds on the host that bear one of some names."""
+        """A mask over all kinds, true for the host's kinds whose name fits the pattern."""
         if names not in self._host_masks:
             kinds, which, texts = self._host_kinds
             self._host_masks[names] = mask = np.zeros(len(self.kinds), bool)
@@ -187,7 +187,7 @@ class Timeline:
         return rows_with(self.kind, mask, self.threads)
 
     def named(self, names: Names) -> Array:
-        """The events on host threads, aggregates left out, that bear one of some names."""
+        """The events on host threads whose name fits the pattern, without aggregates."""
         if names not in self._named:
             self._named[names] = self.timed(self.of_kinds(self.host_kinds(names)))
         return self._named[names]
@@ -206,7 +206,10 @@ class Timeline:
 
     @cached_property
     def _host_kinds(self) -> tuple[Array, Array, NameList]:
-        """The kinds of the host's planes, each one's position among their distinct names, and those."""
+        """Index the host's names.
+
+        Returns the host's kinds, each one's position in a list of distinct names, and that list.
+        """
         is_host = np.array([plane.side == "host" for plane in self.planes], bool)
         kinds = np.flatnonzero(is_host[to_numpy(self.kinds["plane"])])
         codes, which = np.unique(self._kind_names[kinds], return_inverse=True)
@@ -262,7 +265,8 @@ class Timeline:
     def _without_impossible(self, space: Space) -> tuple[Space, Array | None, int]:
         """Report the impossible events and set them aside.
 
-        Gives the space as it is laid out now, a mask of those events if there are any, and how many are not aside.
+        Returns the rearranged space, a mask of the impossible events (None if there are none), and the number of events
+        that stay on their own planes.
         """
         kind, _, duration, is_aggregate = map(to_numpy, space.events.columns)
         times = Times(self.start, duration, is_aggregate)
@@ -287,7 +291,9 @@ class Timeline:
         return space, np.append(np.delete(is_instant, aside), is_instant[aside]), len(kind) - len(aside)
 
     def _apart(self) -> Array:
-        """Events that neither enclose nor are enclosed. Kernels of one stream can overlap but do not nest."""
+        """A mask of the events that take no part in nesting: aggregates, asynchronous events, open calls and GPU
+        kernels.
+        """
         apart = self.is_aggregate.copy()
         asynchronous = self.stats.integers("_a")
         apart[asynchronous.owners[asynchronous.values != 0]] = True

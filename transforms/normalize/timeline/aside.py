@@ -15,7 +15,7 @@ PLANE = "Impossible"
 
 
 def set_aside(space: Space, events: Array) -> Space:
-    """The space with some ascending events on a last plane, whose lines repeat those that they were on."""
+    """Move `events`, which must ascend, to a new last plane with a copy of each line that they were on."""
     counts = to_numpy(space.lines["events"])
     sources, moved = np.unique(np.searchsorted(np.cumsum(counts), events, side="right"), return_counts=True)
     left = counts.copy()
@@ -40,9 +40,9 @@ def set_aside(space: Space, events: Array) -> Space:
 
 
 def with_clock_of(space: Space, first_ps: int, last_ps: int) -> Space:
-    """A trace of PyTorch's whose recording begins and ends at other times.
+    """Shift a trace's clock so that the recording runs from `first_ps` to `last_ps`.
 
-    Such a file states neither, so its reader takes them from the events, the impossible ones included.
+    PyTorch's files state no start or stop, so the reader took them from all events, including the impossible ones.
     """
     shift_ns, length_ns = first_ps // 1000, -((first_ps // 1000 * 1000 - last_ps) // 1000)
     names = space.texts.take(space.plane_stats["name"]).to_pylist()

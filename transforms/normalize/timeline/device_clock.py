@@ -22,9 +22,10 @@ _LONGEST_PS, _MOST_SHIFT_PS = 2**61, 2**31
 
 
 class DeviceClock(NamedTuple):
-    """For each event, the type of its two stats, and by how much they exceed its start and its duration.
+    """A TPU's own times, stored for each event as differences from its recorded start and duration.
 
-    With `NO_VALUE` as the type, the event lacks them or they are odd, and whatever it has is among its other stats.
+    `type` is the integer type of the two original stats. It is `NO_VALUE` if the event lacks them or they cannot be
+    stored this way; they then stay among its other stats.
     """
 
     type: Array
@@ -33,7 +34,7 @@ class DeviceClock(NamedTuple):
 
 
 class Times(NamedTuple):
-    """Columns of the events."""
+    """The start, the duration and the aggregate flag of every event."""
 
     start: Array
     duration: Array
@@ -41,7 +42,10 @@ class Times(NamedTuple):
 
 
 def split_off(stats: pa.Table, texts: pa.Array, planes: Sequence[Plane], times: Times) -> tuple[DeviceClock, pa.Table]:
-    """The device clock of the events on some planes, and all the other stats of events."""
+    """Take the two clock stats of the events on `planes` out of `stats`.
+
+    Returns them as a `DeviceClock`, and the rest.
+    """
     # Pages of zeros that are never written cost no memory.
     clock = DeviceClock(*(np.zeros(len(times.start), dtype) for dtype in (np.uint8, np.int64, np.int32)))
     if not planes:
@@ -61,7 +65,9 @@ def split_off(stats: pa.Table, texts: pa.Array, planes: Sequence[Plane], times: 
 def _fold(
     stats: tuple[Array, ...], rows: tuple[int, int], names: tuple[int, int], times: Times, to: DeviceClock, kept: Array
 ) -> None:
-    """Move into `to` the stats, among some rows, of each event that has one of either name and can be restored."""
+    """Fill in `to` for each event in a range of stat rows that has exactly one valid offset and one valid duration, and
+    clear `kept` for those two rows.
+    """
     (owner, name, kind, value), (row, stop) = stats, rows
     while row < stop:
         event, offsets, durations, of_offset, of_duration = owner[row], 0, 0, 0, 0

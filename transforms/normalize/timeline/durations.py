@@ -26,10 +26,10 @@ def executions(timeline: Timeline, events: Array) -> Array:
 
 
 def total_and_self(timeline: Timeline, events: Array) -> tuple[Array, Array]:
-    """Each event's time, and that time less the time of the nearest of `events` nested in it.
+    """Returns each event's total time, and its self time: the total less that of the `events` nested directly in it.
 
-    TPU ops go by their core's own clock, where all on their line have it: converting to the host's rounds the
-    shortest ones into their neighbours.
+    TPU ops use their core's own clock if all ops on the line have it, because conversion to the host's clock rounds the
+    shortest ops into their neighbours.
     """
     on_tpu = [line.events for line in timeline.lines if line.role == "ops"]
     lines = [
@@ -69,7 +69,7 @@ def by_device_clock(timeline: Timeline, stat: str, events: Array) -> Array:
 
 
 def _less_nested(total: Array, outer: Array) -> Array:
-    """Each time less the times of those whose `outer` it is, but not below 0."""
+    """Subtract each event's time from that of its parent, given by `outer`. No result is below 0."""
     remaining = total.copy()
     _take_off(total, outer, remaining)
     return np.maximum(remaining, 0, out=remaining)

@@ -50,7 +50,7 @@ class Margin(NamedTuple):
 
 
 # The wide margin spares a wait of half an hour, and catches microseconds that wrapped at 2^31.
-# The narrow one needs a second witness: the recorder's own start and stop, or the next kernel of a stream.
+# The narrow one applies only with further evidence: the recorder's own start and stop, or a stream's next kernel.
 _WIDE, _NARROW = Margin(2000 * _SECOND, 10), Margin(2 * _SECOND, 1)
 
 
@@ -92,7 +92,10 @@ def find_impossible(times: Times, lines: Sequence[Line], stated: Sequence[Window
 
 
 def _bulk(times: Array, counts: Array) -> Window:
-    """The window of the times that count, without the twentieth at either end; of a few times, without more."""
+    """The window that holds the middle 90% of the times that the mask `counts` selects.
+
+    A small sample is trimmed more.
+    """
     step = np.count_nonzero(counts) // _SAMPLE + 1
     sample = np.sort((times if counts.all() else times[counts])[::step])
     outer = max(min((len(sample) + 1) // 4, 8), len(sample) // 20)
@@ -100,7 +103,7 @@ def _bulk(times: Array, counts: Array) -> Window:
 
 
 def _grown(window: Window, start: Array, end: Array, is_timed: Array, margin: Margin) -> Window:
-    """A window, grown for as long as further events start within its margin, or right after one of its own ends."""
+    """Widen a window until no further event starts within its margin, or right after one of its events ends."""
     whole = Window(int(start.min()), int(start.max()))
     if window.widened(margin).holds(np.array(whole)).all() and is_timed.all():
         return window.joined(np.array(whole))

@@ -90,7 +90,10 @@ def _steps(profile: Profile, events: Array) -> Array:
 
 
 def _clues(profile: Profile, events: Array) -> tuple[Array, list[Clues]]:
-    """The distinct clues of some events, and each event's position among them."""
+    """Read the scope and pass that TensorFlow's or JAX's ops show.
+
+    Returns each event's position in a list of distinct `Clues`, and that list.
+    """
     timeline, ops, xla = profile.timeline, profile.ops, profile.xla
     op, instruction, activity = ops.op[events], xla.of_events(events), profile.activity[events]
     is_input = np.zeros(len(events), np.int8)
@@ -118,7 +121,7 @@ def _clues(profile: Profile, events: Array) -> tuple[Array, list[Clues]]:
 
 
 def _graph_clues(op: FrameworkOp, op_class: str) -> Clues:
-    """The clues of an op of which only the name and type are known. A kernel's own name has no scopes."""
+    """The clues of an op without an XLA instruction, from its name and type. A bare kernel name gives no scope."""
     if op.type == UNKNOWN_TYPE:
         return Clues((), None, gpu.short_name(re.sub(xla_names.NUMBER, "", op.name) or op.name), op_class)
     path, stated, _ = scopes.read_name(op.name)

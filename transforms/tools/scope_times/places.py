@@ -23,10 +23,10 @@ _BY_CLASS = {
 
 @dataclass(frozen=True)
 class Clues:
-    """What one op shows by itself.
+    """What a single op's name, stack and operands say about its place in the model.
 
     Attributes:
-        stated_pass: Its pass, if its name, its stack or its operands tell.
+        stated_pass: Its pass, if those tell.
         label: What to call it where it is in no scope.
         op_class: As the tables store it, or `input`.
     """
@@ -74,7 +74,7 @@ def prefixes(path: Path) -> list[Path]:
 
 
 def _forward_path(path: Path, forward: set[Path]) -> Path:
-    """The forward layer of a backward op, whose path can repeat some layers or end in the name of a forward op."""
+    """Map a backward op's path to one in `forward`, by dropping a trailing op name or a repeated run of layers."""
     if path in forward:
         return path
     if path[:-1] in forward and scopes.TF_NODE.fits(path[-1]):

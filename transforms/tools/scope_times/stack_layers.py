@@ -37,20 +37,23 @@ def layers_by_stack(stacks: Sequence[tuple[Frame, ...]], passes: Sequence[str | 
 
     @cache
     def completed(path: Path) -> Path:
-        """The forward pass of a recomputed function lacks some callers, which its backward pass has."""
+        """Restore the callers that a recomputed function's forward path lacks, from its backward path."""
         return path if path in backward else next((each for each in shortest_first if _abridges(path, each)), path)
 
     return [completed(path) if stated == FORWARD else path for path, stated in zip(paths, passes, strict=True)]
 
 
 def _abridges(short: Path, long: Path) -> bool:
-    """Whether one path is another without some of the names before its last."""
+    """Whether `short` is `long` with some names left out. Both must end in the same name."""
     names = iter(long)
     return short[-1:] == long[-1:] and all(name in names for name in short)
 
 
 def _names(stack: Sequence[Frame], is_within_program: bool) -> Path:
-    """The classes of the layers on a stack and the user's functions within those; without any, all their functions."""
+    """Turn a stack into a path: its layers' classes and the user's functions within them.
+
+    With no layer, all the user's functions inside the program.
+    """
     names: list[str] = []
     in_layer = False
     for frame in reversed(stack):

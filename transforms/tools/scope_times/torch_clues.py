@@ -45,7 +45,10 @@ class _State(NamedTuple):
 
 
 def torch_clues(profile: Profile, events: Array) -> tuple[Array, list[Clues]]:
-    """The distinct clues of some ops or kernels, and each one's position among them."""
+    """Read the scope and pass of PyTorch's ops or kernels.
+
+    Returns each event's position in a list of distinct `Clues`, and that list.
+    """
     timeline, links = profile.timeline, profile.links
     ops = timeline.of_kinds(op_kinds(timeline) & ~timeline.host_kinds(names.ENCLOSING_OP))
     calls = timeline.outermost(ops)
@@ -90,7 +93,10 @@ def _clues(state: _State, kind: str, op_type: str, has_gradient: bool, label: st
 
 
 def _marks(profile: Profile, plain_calls: Array) -> tuple[Array, Array]:
-    """The events that say something of the ops within them, ascending, and the role of each."""
+    """Find the events that set the scope or pass of the ops within them, such as modules.
+
+    Returns them ascending, and each one's `_Role`.
+    """
     timeline = profile.timeline
     is_annotation = timeline.in_category(pytorch.ANNOTATION_CATEGORY) & ~timeline.host_kinds(names.NO_LAYER)
     nodes = timeline.named(pytorch.BACKWARD_OP)
@@ -118,10 +124,10 @@ def _marks(profile: Profile, plain_calls: Array) -> tuple[Array, Array]:
 
 
 def _run_again(timeline: Timeline, nodes: Array, plain_calls: Array) -> Array:
-    """The forward ops that autograd's nodes run again, as far as that shows without stacks.
+    """Find the forward ops that activation checkpointing recomputes inside autograd's nodes, without needing stacks.
 
-    Only an op that autograd follows bears a number, and those of the backward pass do not. A node of the user's can
-    have a few such ops for other reasons, so there must be a matrix product among them.
+    Forward ops have a sequence number and backward ops do not. A custom node can hold a few numbered ops for other
+    reasons, so a node counts only if one of them is a matrix product.
     """
     numbered = plain_calls[timeline.stats.integers("Sequence number").at(plain_calls, NONE) >= 0]
     node = around(timeline, nodes)[numbered]
@@ -131,7 +137,10 @@ def _run_again(timeline: Timeline, nodes: Array, plain_calls: Array) -> Array:
 
 
 def _states(profile: Profile, plain_calls: Array) -> tuple[list[_State], Array]:
-    """The state within each mark, and last the one outside all; and every event's position among them."""
+    """Work out the scope and pass inside each mark.
+
+    Returns those states, with a last one for outside all marks, and every event's position among them.
+    """
     timeline = profile.timeline
     marks, roles = _marks(profile, plain_calls)
     within = profile.links.spread(marks, np.arange(len(marks)))

@@ -89,7 +89,7 @@ def _updates(
 
 
 def _origin(op: XlaOp, framework_op: FrameworkOp, graph: _DataFlow | None) -> tuple[str, tuple[Frame, ...]]:
-    """The name and the stack that an op goes by. One that the compiler made takes those of what it works for."""
+    """The op name and the stack that place an op. An op that the compiler inserted borrows those of a neighbour."""
     if graph and op.instruction and not _has_origin(op.instruction) and (source := graph.source(op.instruction)):
         return source.op_name, stack_of(source)
     is_parameter = op.instruction and op.instruction.op_name and not _has_origin(op.instruction)
@@ -97,7 +97,10 @@ def _origin(op: XlaOp, framework_op: FrameworkOp, graph: _DataFlow | None) -> tu
 
 
 def _has_origin(instruction: Instruction) -> bool:
-    """Whether it names a framework op. A copy of a parameter bears the parameter's name, which is none."""
+    """Whether an instruction names a framework op.
+
+    A copy of a parameter has only the parameter's name, which does not count.
+    """
     return bool(instruction.op_type) or "/" in instruction.op_name.partition("[")[0]
 
 
@@ -106,7 +109,7 @@ def _is_backward(instruction: Instruction) -> bool:
 
 
 def _parts(fusion: Instruction) -> Iterator[Instruction]:
-    """What a fusion holds: its matrix ops, and then all from the result back."""
+    """A fusion's instructions: its matrix ops first, and then all of them from last to first."""
     yield from matrix_ops(fusion)
     yield from reversed(fusion.fused)
 
@@ -139,9 +142,10 @@ class _DataFlow:
         return users
 
     def source(self, instruction: Instruction) -> Instruction | None:
-        """The nearest instruction with an origin: within it, or else among its users, or else among its operands.
+        """Find the nearest instruction that names a framework op: inside this one, or else among its users, or else its
+        operands.
 
-        What computes a weight's gradient is used only by the optimizer, so it goes by the gradient that it takes.
+        The last steps of a weight's gradient are used only by the optimizer, so for those a backward operand wins.
         """
         within = next(self._named([instruction]), None)
         user = within or next(self._named(self._neighbours(instruction, True)), None)
@@ -157,7 +161,10 @@ class _DataFlow:
             yield from islice(filter(_has_origin, chain([each], _parts(each))), 1)
 
     def _neighbours(self, instruction: Instruction, downstream: bool) -> Iterator[Instruction]:
-        """An instruction and those that it leads to, or comes from, nearest first. A tuple mixes unrelated arrays."""
+        """Yield an instruction and then its users (if `downstream`) or operands, nearest first.
+
+        It stops at tuples, which mix unrelated arrays.
+        """
         queue, by_id = [instruction.message.id], self._program.by_id
         for current in queue:
             yield Instruction(self._program, by_id[current])

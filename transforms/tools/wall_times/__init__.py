@@ -53,7 +53,7 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     times = np.zeros((len(thirds.start), len(Phase), 2), np.int64)
     blame, devices = None, []
     for plane, work in zip_longest(planes, works):
-        if blame is None:  # A host's devices mostly wait for the same code, so the first speaks for all.
+        if blame is None:  # A host's devices mostly wait for the same code, so only the first is used.
             blame = _blame(profile, periods, [*(layer for layer in work if layer.is_own_work), *host])
         claims = list(_claims(thirds, [*work, *host]))
         times += _divide(len(thirds.start), claims) // max(len(planes), 1)
@@ -76,7 +76,10 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
 
 
 def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[_Claimed]:
-    """What each layer gets of the time that those before it left: pieces labelled by span, and any events to blame."""
+    """Give each layer in turn the time that earlier layers left.
+
+    Yields the layer, its pieces labelled by span, and any events to blame.
+    """
     left = LabelledStretches.numbered(spans)
     for layer in layers:
         if len(layer.time.start) and len(left.start):
@@ -85,7 +88,7 @@ def _claims(spans: Stretches, layers: Iterable[Layer]) -> Iterable[_Claimed]:
 
 
 def _divide(spans: int, claims: Iterable[_Claimed]) -> Array:
-    """Picoseconds by span, by phase, and by whether the device is busy. What no layer claims is left out."""
+    """Sum the claims into picoseconds by span, phase and placement (host or device). Unclaimed time is left out."""
     times = np.zeros((spans, len(Phase), 2), np.int64)
     for layer, time, _ in claims:
         times[:, layer.phase, int(layer.is_on_device)] += sum_by(time.label, time.end - time.start, spans)

@@ -46,9 +46,11 @@ def functions_of(profile: Profile, events: Array, phase: Array) -> tuple[pa.Arra
 
 
 def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Array, Array, Array], Array]:
-    """For each event, the names of the function, the outer function and the library call to blame, or `NONE`.
+    """Find the code to blame for each event.
 
-    The second array says whether those are on another thread, for which the event waits.
+    Returns the name codes of the user's innermost function, their outermost function and the library call that they
+    make, each `NONE` if unknown; and a mask of the events that wait for another thread, whose code is then the one
+    named.
     """
     tree, awaited = profile.causes.tree, profile.causes.awaited
     own_name = profile.timeline.name_codes(events)
@@ -59,13 +61,13 @@ def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Arra
     is_elsewhere &= phase != Phase.CHECKPOINT
     leaf = np.where(is_elsewhere, awaited[call], call)
 
-    # Without a function of the user's, the library's outermost call that says something stands in.
+    # Without a user function, name the outermost library call that is no wait or wrapper.
     is_silent = tree.named(phases.ANY_WAIT | python.NEXT | python.ANONYMOUS | phases.WRAPPER)
     is_waiting = tree.below(np.flatnonzero(tree.named(phases.ANY_WAIT)))
     speaks = ~tree.is_loop & ~is_silent & ~is_waiting
     inner = np.where(tree.inner != NONE, tree.inner, tree.outermost(speaks))
     outer = np.where(tree.outer != NONE, tree.outer, inner)
-    # What the user's function calls is the first call that speaks below it.
+    # The library call is the first such call below the user's function.
     beyond = speaks & (tree.inner != NONE) & (tree.inner != np.arange(len(tree)))
     below_inner = beyond & (tree.of_parent(_first_below(tree.inner, beyond, profile), NONE) == NONE)
     starts = np.flatnonzero(below_inner | (tree.inner == np.arange(len(tree))))
@@ -83,13 +85,15 @@ def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Arra
 
 
 def _first_below(inner: Array, beyond: Array, profile: Profile) -> Array:
-    """0 for each call that is, or lies in, one of `beyond` with no function of the user's between; or else `NONE`."""
+    """For each call, 0 if it is or lies in a call of the mask `beyond` with no user function in between; or else
+    `NONE`.
+    """
     marked = np.flatnonzero(beyond | (inner == np.arange(len(inner))))
     return profile.causes.tree.inherit(marked, np.where(beyond[marked], 0, NONE))
 
 
 def _spelt(profile: Profile, codes: Array) -> tuple[pa.Array, pa.Array]:
-    """The function, and the file and line, that each of some names stands for."""
+    """Turn name codes into two columns: the function, and its `file:line`. Both are NULL for `NONE`."""
     distinct, position = np.unique(codes, return_inverse=True)
     names = [None if code == NONE else profile.timeline.text(code) for code in distinct.tolist()]
     functions = [

@@ -50,7 +50,9 @@ class Layer(NamedTuple):
 
 
 def purposes(profile: Profile) -> Array:
-    """For each event, the phase that it was dispatched for, if that is not a step's own work; or else `NONE`."""
+    """For each event, `EVAL`, `CHECKPOINT` or `INPUT` if such a call caused it; `NONE` for the step's own work and the
+    rest.
+    """
     tree, phase, evaluation = profile.causes.tree, profile.causes.phase, profile.steps.evaluation
     known = np.flatnonzero(np.isin(phase[: tree.main], _PURPOSES))
     labels = np.concatenate([np.full(len(evaluation), Phase.EVAL), phase[known]])
@@ -82,7 +84,10 @@ def late_time(profile: Profile, planes: list[Plane]) -> Stretches:
 
 
 def device_layers(profile: Profile, purpose: Array, plane: Plane, late: Stretches) -> Iterator[Layer]:
-    """The work of one GPU or TPU core. In the `late` time, a barrier waits for this host, whose code explains it."""
+    """The layers of one GPU or TPU core.
+
+    A barrier during `late` waits for this host, so that time is left to the host's layers.
+    """
     work = profile.timeline.timed(np.flatnonzero(profile.activity[plane.events]) + plane.events.start)
     own = work[purpose[work] == NONE]
     activity = profile.activity[own]
@@ -117,7 +122,7 @@ def cpu_layers(profile: Profile, purpose: Array, serves: Array) -> Iterator[Laye
 
 
 def serves_the_loop(profile: Profile, purpose: Array) -> Array:
-    """A mask of the events that a step, or any call of the main thread, led to. tf.data's own threads are not such."""
+    """A mask of the events caused by a step or by a call of the main thread, without tf.data's own work."""
     timeline, tree = profile.timeline, profile.causes.tree
     mask: Array = (profile.steps.of_event != NONE) | (purpose != NONE)
     calls = profile.dispatches.events
@@ -194,7 +199,10 @@ def host_layers(profile: Profile, serves: Array, has_device: bool) -> Iterator[L
 
 
 def busy_time(profile: Profile, host: list[Layer], cuts: Array) -> Array:
-    """The main thread's time between each two cuts in calls that do not wait. A long dispatch waits for the queue."""
+    """The main thread's busy time between each two `cuts`.
+
+    Waits are left out, and so is a long dispatch, which waits for the device's queue.
+    """
     start, end = [], []
     for layer in host:
         if layer.events is not None:
@@ -206,7 +214,10 @@ def busy_time(profile: Profile, host: list[Layer], cuts: Array) -> Array:
 
 
 def _blamed(phase: Phase, start: Array, end: Array, events: Array) -> Layer:
-    """A layer of intervals that may overlap, in which the earlier of two gets the time that they share."""
+    """Build a layer from intervals and the event to blame for each.
+
+    Where two overlap, the earlier one gets the shared time.
+    """
     order = np.argsort(start, kind="stable")
     reach = np.maximum.accumulate(end[order])
     since = np.maximum(start[order], np.append(np.iinfo(np.int64).min, reach)[:-1])

@@ -34,7 +34,10 @@ class Periods(NamedTuple):
 
 
 def stepping_devices(profile: Profile) -> list[Spans]:
-    """The steps of each device that took them together with the one that stepped longest, or of a host without any."""
+    """The steps of the device that stepped longest, and of the devices whose steps overlap those in time.
+
+    Without devices, the host's.
+    """
     spans = [each for each in profile.steps.spans if len(each.steps) and not (each.plane and each.plane.is_sparse_core)]
     if not spans:
         return []
@@ -78,7 +81,10 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
 
 
 def _leads(profile: Profile, since: Array, until: Array, usual: int) -> Array:
-    """How much of each gap belongs to the step after it: from its first load of input on, or else the usual."""
+    """Split each gap between steps.
+
+    Returns the part that belongs to the next step: from its first load of input on, or else `usual`.
+    """
     loads = np.append(np.sort(profile.timeline.start[profile.loaders]), np.iinfo(np.int64).max)
     first_load = loads[np.searchsorted(loads, since)]
     leads: Array = np.where(first_load < until, until - first_load, np.minimum(until - since, usual))
@@ -86,9 +92,9 @@ def _leads(profile: Profile, since: Array, until: Array, usual: int) -> Array:
 
 
 def _recorded_tail(profile: Profile, begin: Array, end: Array, until: int) -> int | None:
-    """How long after the last step the loop goes on with calls that it also makes between steps.
+    """Measure how long the loop goes on after the last step, with the same calls that it makes between steps.
 
-    None if no calls are recorded in its longest gap, so that their absence says nothing.
+    None if calls cover less than half of the longest gap, because the recording then cannot show it.
     """
     tree = profile.causes.tree
     calls = np.flatnonzero(tree.top[: tree.main] == np.arange(tree.main))
@@ -115,7 +121,10 @@ def _due_stall(gaps: Array, usual: int, room: int) -> int:
 
 
 def _loop_edges(profile: Profile, purpose: Array, begin: int, end: int) -> tuple[int, int]:
-    """How far the recording reaches around the steps, short of the profiler's own calls and of steps that it cut."""
+    """The earliest and latest time that the periods may cover.
+
+    They stop short of the profiler's own calls, and of work from steps that were cut off.
+    """
     timeline, tree, calls = profile.timeline, profile.causes.tree, profile.dispatches
     since, until = min(begin, 0), max(end, timeline.span_ps)
     profiling = np.flatnonzero(tree.named(jax.PROFILER))

@@ -1,4 +1,6 @@
-"""Why a GPU waits in a PyTorch job: for its host to catch up after a sync, to dispatch, or for no fault of the host."""
+"""Explains a GPU's idle time in a PyTorch job: the host is dispatching, it is catching up after a sync, or it is not at
+fault.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +17,9 @@ from podlake.transforms.vocabulary.thresholds import KERNEL_GAP_PS, PYTHON_PAUSE
 
 
 def dispatching(profile: Profile, ops: Array) -> Stretches:
-    """The time in some ops, with the short pauses between them, and autograd's while the main thread waits for it."""
+    """The time that the host spends dispatching: in `ops`, in short pauses between them, and between autograd's nodes
+    while the main thread waits.
+    """
     timeline, tree = profile.timeline, profile.causes.tree
     nodes = timeline.outermost(timeline.named(pytorch.BACKWARD_OP))
     nodes = timeline.by_start(nodes[~np.isin(nodes, tree.events[: tree.main])])
@@ -28,7 +32,10 @@ def dispatching(profile: Profile, ops: Array) -> Stretches:
 
 
 def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
-    """The times in which the host's GPUs are idle; for each, when the next work was launched, and that work."""
+    """Find when all of the host's GPUs are idle.
+
+    Returns those gaps, the time within each by which the next work was launched, and that work.
+    """
     timeline = profile.timeline
     work = timeline.on("stream")
     busy = united(timeline.start[work], timeline.end[work])
@@ -46,17 +53,21 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
 
 
 def queued_time(profile: Profile) -> tuple[Stretches, Array]:
-    """The idle time in which the GPU's next work had long been launched, and that work."""
+    """The idle time in which the GPU's next work had been launched for longer than usual.
+
+    Returns the stretches, and that work.
+    """
     gaps, launched, work = _gaps(profile)
     kept = gaps.end - launched > KERNEL_GAP_PS
     return Stretches(launched[kept], gaps.end[kept]), work[kept]
 
 
 def starved_time(profile: Profile, dispatch: Stretches) -> tuple[Stretches, Array]:
-    """The part of `dispatch` that syncs make the GPU wait for, and the op or the driver's call of each stretch's sync.
+    """Find the part of `dispatch` in which the GPU idles because of a sync. Returns the stretches, and the op or driver
+    call of each one's sync.
 
-    A host that had not waited for the GPU's kernels would be that much ahead. So as much of the idle time from then
-    to the next sync is the sync's.
+    A host that waits 3 ms for kernels in a sync would otherwise have been 3 ms ahead. So the next 3 ms of the GPU's
+    idle time, up to the following sync, are charged to it.
     """
     timeline, (gaps, launched, _) = profile.timeline, _gaps(profile)
     gaps = Stretches(gaps.start[launched > gaps.start], gaps.end[launched > gaps.start])

@@ -93,7 +93,9 @@ def _cuts(periods: Periods, claims: list[Claim]) -> Array:
 
 @kernel
 def _mark_edges(start: Array, end: Array, first: int, last: int, grain: int, opens: Array, closes: Array) -> None:
-    """Mark the pieces that open a stretch and those that close one: for their length, a pause, or a new grain."""
+    """Set `opens` and `closes` for the pieces that start or end a stretch: long pieces, those beside a long pause, and
+    the first in each `grain` of time.
+    """
     half, next_grain = grain // 2, first
     for piece in range(len(start)):
         before = end[piece - 1] if piece else first
@@ -106,7 +108,10 @@ def _mark_edges(start: Array, end: Array, first: int, last: int, grain: int, ope
 
 
 def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]:
-    """A row for each stretch and phase: those two, the time, and the event that has the longest piece of it."""
+    """Sum the claims by stretch and phase.
+
+    Returns four columns: stretch, phase, time, and the event with the longest piece.
+    """
     count = len(cuts) - 1
     times, events = np.zeros((count, len(Phase)), np.int64), np.full((count, len(Phase)), NONE)
     longest = np.zeros_like(times)

@@ -35,7 +35,7 @@ def classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) ->
         activity[computing] = Activity.HOST_OP
     else:
         activity[op_events] = Activity.HOST_OP
-        # An op that calls a collective may wait for it. The ops within it speak for themselves.
+        # An op that calls a collective may wait for it. The ops nested in it keep their own activity.
         waits = timeline.named(pytorch.COLLECTIVE_CALL | pytorch.COLLECTIVE_WAIT)
         activity[trees.ancestors(timeline.parent, waits)] = Activity.HOST_RUNTIME
     activity[waits] = Activity.HOST_RUNTIME

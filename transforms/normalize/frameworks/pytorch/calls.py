@@ -54,7 +54,11 @@ def _loop_calls(timeline: Timeline) -> tuple[Array, Array, Array]:
 
 
 def _evaluation(timeline: Timeline, events: Array, only_predicts: Array, learns: Array, updates: Array) -> Array:
-    """Whether each call lies in a run of calls without gradients, from its first matrix op to its last."""
+    """A mask of the calls that evaluate: in each run of calls without gradients, those from the first matrix op to the
+    last.
+
+    All false if such runs occur in most steps, since they are then part of training.
+    """
     turn = np.searchsorted(np.sort(timeline.start[updates]), timeline.start[events])
     if not only_predicts.any() or len(np.unique(turn[only_predicts])) >= OCCASIONAL_SHARE * len(updates):
         return np.zeros(len(events), bool)

@@ -123,7 +123,7 @@ def _describe(job: _Job, stated: Stated, names: list[str], tensors: Inputs, argu
 
 
 def _global_rank(groups: list[_ProcessGroup], own: int, local: object) -> int | None:
-    """The global rank of a peer, if its rank within the group means the same in all groups that it can be of."""
+    """Turn a peer's rank within its group into a global rank. None if the candidate `groups` disagree."""
     if type(local) is not int or local < 0:
         return None
     if not groups:  # Releases that list no groups.
@@ -142,7 +142,7 @@ def _payload(stated: Stated, kind: str, tensors: Inputs) -> int | None:
 
 
 def _agreed(values: list[Any]) -> Any:
-    """The value that all of some values have, or None."""
+    """The one value in `values` if they are all equal, or else None."""
     return values[0] if len(set(values)) == 1 else None
 
 

@@ -34,7 +34,7 @@ def _look_up(events: Array, keys: Array, wanted: Array) -> Array:
 
 
 def _launches(timeline: Timeline, ops: Array, launches: Array) -> Iterator[Pairs]:
-    """Each launch's op: the one that it names, or else the one around it.
+    """Link each launch to the op that its `External id` names, or else to the op around it.
 
     The driver has its own clock and can have its own thread ids, so a launch need not lie within its op.
     """
@@ -54,7 +54,7 @@ def _launches(timeline: Timeline, ops: Array, launches: Array) -> Iterator[Pairs
 
 
 def _collectives(timeline: Timeline) -> Iterator[Pairs]:
-    """The call of each collective that runs on the host. A pool of threads takes those of one kind in order."""
+    """Link each collective that runs on a host thread to its call. Those of one kind are matched in order."""
     runs, calls = (timeline.by_start(timeline.named(n)) for n in (pytorch.HOST_COLLECTIVE, pytorch.COLLECTIVE_CALL))
     if not len(runs) or not len(calls):
         return
@@ -63,7 +63,7 @@ def _collectives(timeline: Timeline) -> Iterator[Pairs]:
     for kind in np.intersect1d(run_kinds, call_kinds):
         own, made = runs[run_kinds == kind], calls[call_kinds == kind]
         latest = np.searchsorted(timeline.start[made], timeline.start[own], side="right") - 1
-        # Each takes the call after that of the one before, but none that is yet to come.
+        # Match runs to consecutive calls, but never to a call that starts after the run.
         turn = np.arange(len(own))
         call = turn + np.minimum(np.minimum.accumulate(latest - turn), 0)
         call = np.where(timeline.line_of(made[latest]) == timeline.line_of(own), latest, call)
@@ -82,7 +82,7 @@ def _backward(timeline: Timeline, ops: Array) -> tuple[Array, Array]:
         numbers = timeline.stats.integers("Sequence number")
         ops = ops[numbers.has(ops) & ~timeline.host_kinds(pytorch.ENGINE_OP)[timeline.kind[ops]]]
         is_node = timeline.stats.integers("Fwd thread id").at(ops, 0) > 0
-        # Every op bears the next number, until one makes a node and so uses it up.
+        # Consecutive ops share a sequence number. The last of them is the one that made the node.
         makers = timeline.by_start(ops[~is_node])[::-1]
         forward, backward = Sparse(makers, numbers.at(makers, 0)), Sparse(ops[is_node], numbers.at(ops[is_node], 0))
     causes = _look_up(*forward, backward.values)

@@ -1,4 +1,6 @@
-"""PyTorch's ops by their input shapes, which stand where XLA's instructions do in the tools for costs."""
+"""Groups PyTorch's ops by name and input shapes and gives them costs, so that the tools can treat them as XLA's
+instructions.
+"""
 
 from __future__ import annotations
 
@@ -86,9 +88,9 @@ class ShapedOps(XlaOps):
 
 
 def _costs(timeline: Timeline, sources: Array, time: Array) -> tuple[Array, list[Cost | None]]:
-    """The distinct costs, and the position of each of some ops' among them.
+    """Compute the cost of each op in `sources`. Returns each op's position in a list of distinct costs, and that list.
 
-    An op with a formula often hands its work on, so its cost goes to the op in it that takes the most `time`.
+    An op with a formula often delegates to ops nested in it. Its cost goes to the one of them with the most `time`.
     """
     costed = around(timeline, timeline.outermost(timeline.named(COSTED_OP)))[sources]
     rows = np.flatnonzero(costed != NONE)

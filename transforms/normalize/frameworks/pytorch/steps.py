@@ -21,7 +21,7 @@ from podlake.transforms.vocabulary.thresholds import WHOLE_STEP_SHARE
 
 _STUB = 0.1  # A last mark with a smaller share of the usual step's calls and time holds only the loop's exit.
 _MOST_CALLS = 0.8  # The share of the calls that an annotation must hold to stand for the steps.
-_QUEUED_PS = 10**9  # Work that starts this long after its launch had to wait for other work.
+_QUEUED_PS = 10**9  # A first kernel this long after its launch was queued. This allows for the GPU's clock skew.
 _STRAY_OPS = 2  # With more kinds of op before and after it, a cycle is one of a model's layers.
 
 
@@ -36,7 +36,11 @@ class _Found(NamedTuple):
 
 
 def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Array) -> HostSteps | None:
-    """The steps from the first source that has any. Each owns what the loop's threads do during it."""
+    """The steps from the first source that has any: the profiler's marks, optimizer updates, an annotation or repeating
+    ops.
+
+    A step owns all that the loop's threads do during it.
+    """
     if (line := main_line(timeline, calls.events)) is None:
         return None
     found = (
@@ -69,7 +73,9 @@ def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Arr
 
 
 def _after_the_queue(timeline: Timeline, links: Links, steps: HostSteps) -> HostSteps:
-    """The steps, with the first starting where the GPU's record does, if earlier work held it up unrecorded."""
+    """Set `held_until` if the first kernel starts long after its launch, which shows that unrecorded work was ahead of
+    it.
+    """
     launches, work = links.of_kind("gpu_launch")
     if not len(work) or len(work) < len(timeline.on("stream")):
         return steps
@@ -104,7 +110,10 @@ def _marked(timeline: Timeline, calls: Array, line: int) -> _Found | None:
 
 
 def _by_updates(timeline: Timeline, calls: Array, line: int, loaders: Array) -> _Found | None:
-    """The steps that end with an optimizer's update. Of several between two batches, the last ends the step."""
+    """Steps that end with an optimizer's update.
+
+    If there are several updates for one batch, the last one ends the step.
+    """
     updates = _on_line(timeline, timeline.named(pytorch.OPTIMIZER_STEP), line)
     if not len(updates) or not len(calls):
         return None
@@ -124,7 +133,10 @@ def _by_updates(timeline: Timeline, calls: Array, line: int, loaders: Array) -> 
 
 
 def _by_annotation(timeline: Timeline, calls: Array, line: int, least: int) -> _Found | None:
-    """The steps that are an annotation of the user's, whatever its numbers, if it holds most of the calls."""
+    """Steps from a user's annotation that occurs at least `least` times and holds most calls.
+
+    Numbers in its name are ignored.
+    """
     is_users = timeline.in_category(pytorch.ANNOTATION_CATEGORY) & ~timeline.host_kinds(
         pytorch.OWN_ANNOTATION | pytorch.COMPILATION | pytorch.HOST_COLLECTIVE | pytorch.COLLECTIVE_LAUNCH
     )
@@ -144,7 +156,7 @@ def _by_annotation(timeline: Timeline, calls: Array, line: int, least: int) -> _
 
 
 def _by_cycle(timeline: Timeline, calls: Array) -> _Found | None:
-    """The steps that are turns of a cycle of ops."""
+    """Steps from a repeating sequence of ops, or None."""
     op = group(timeline.name_codes(calls))[0]
     if not len(op) or (cycles := eager_cycles(op) or _compiled_cycles(timeline, calls, op)) is None:
         return None
@@ -156,7 +168,7 @@ def _by_cycle(timeline: Timeline, calls: Array) -> _Found | None:
 
 
 def _compiled_cycles(timeline: Timeline, calls: Array, op: Array) -> Cycles | None:
-    """Turns of few calls, each of which ends with the compiled region or the graph that the recording ends with."""
+    """Split a short loop at each call of its last compiled region or GPU graph. None unless those are evenly spaced."""
     compiled = np.flatnonzero(timeline.host_kinds(pytorch.COMPILED_REGION | gpu.GRAPH_LAUNCH)[timeline.kind[calls]])
     if not len(compiled) or len(last := np.flatnonzero(op == op[compiled[-1]])) < 3 or np.ptp(np.diff(last)):
         return None

@@ -23,7 +23,7 @@ def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Arr
 
 
 def _marked_steps(timeline: Timeline) -> HostSteps | None:
-    """The steps that the events with a `step_num` mark; failing those, the roots that the user or a server marked."""
+    """The steps marked by events with a `step_num`, or else by root events of the user or a server; or else None."""
     numbered = timeline.host_stat(timeline.stats.integers("step_num"))
     markers = numbered.owners
     if not len(markers):
@@ -72,7 +72,9 @@ def _marked_steps(timeline: Timeline) -> HostSteps | None:
 
 
 def _loop_steps(timeline: Timeline) -> HostSteps | None:
-    """The steps that are turns of a graph's while loop, if each fetches a batch. An RNN's turns do not."""
+    """The iterations of a graph's while loop as steps, if each fetches a batch, which those of an RNN do not; or else
+    None.
+    """
     fetches = timeline.named(tf_data.FETCH)
     turn, run = timeline.stats.integers("iter_num"), timeline.stats.integers("id")
     if not (turn.at(fetches, 0) > 0).any():
@@ -94,9 +96,10 @@ def _loop_steps(timeline: Timeline) -> HostSteps | None:
 
 
 def _function_steps(timeline: Timeline, calls: Dispatches, loaders: Array) -> HostSteps | None:
-    """The steps that are turns of the cycle of calls, or None if nothing repeats.
+    """The iterations of the repeating calls as steps, or None if nothing repeats.
 
-    A step runs from the end of one turn's last call to the end of the next's, so that it holds the wait for its input.
+    A step runs from the end of the previous iteration's last call to the end of its own, so it includes its wait for
+    input.
     """
     if not len(calls.events) or (cycles := find_cycles(calls, must_stand_out=True)) is None:
         return None
