@@ -52,8 +52,9 @@ _EXAMPLES = {
 
 
 def _with_examples(epilog: str | None, name: str) -> str:
-    """The end of a command's help. Only its prose is wrapped, so that an example can be copied."""
-    prose = textwrap.fill(epilog or "", max(shutil.get_terminal_size().columns - 2, 20), break_on_hyphens=False)
+    """The end of a command's help. Only its prose is wrapped, line by line, so that an example can be copied."""
+    width = max(shutil.get_terminal_size().columns - 2, 20)
+    prose = "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in (epilog or "").splitlines())
     examples = "".join(f"\n  podlake {name} {words}" for words in _EXAMPLES[name])
     return f"{prose}\n\nexamples:{examples}".lstrip()
 

@@ -12,7 +12,7 @@ from podlake.cli import arguments, summary, terminal, units
 from podlake.cli.queries import explained
 from podlake.cli.results import fetch, length, record, table
 from podlake.lake import PodlakeError
-from podlake.sql import tuning
+from podlake.sql import main_views, tuning
 from podlake.sql.captures import find_capture
 from podlake.sql.connection import open_lake
 from podlake.sql.definitions import packaged_views
@@ -45,8 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", type=arguments.count, default=60, help="rows to print; 0 for all (default: 60)")
     arguments.add_run(parser)
     parser.add_argument("--capture", help="the capture for the summary of --run (default: the latest)")
-    views = ", ".join(name for name, view in packaged_views().items() if name[0] != "_" and not view.parameters)
-    parser.epilog = f"Views: {views}."
+    parser.epilog = f'{main_views.listing()}\n\nFor the other views: podlake sql ".views all"'
 
 
 def run(args: argparse.Namespace) -> int:

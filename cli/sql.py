@@ -14,12 +14,14 @@ from podlake.cli.formats import WRITERS
 from podlake.cli.queries import explained, stoppable
 from podlake.cli.terminal import plain
 from podlake.lake import PodlakeError
+from podlake.sql import main_views
 from podlake.sql.connection import connect, connect_for
 from podlake.sql.text import literal
 
 _NO_VARIABLES = "SET python_enable_replacements = false"  # Or `FROM query` would mean a variable of this module.
 _HELP = """End a query with ;
-.views          list the views
+.views          list the main views
+.views all      list every view
 .columns VIEW   describe a view's columns
 .quit           leave (or Ctrl-D)"""
 
@@ -29,7 +31,9 @@ _COLUMNS = "SELECT column_name AS name, data_type AS type, comment FROM duckdb_c
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the query, its output format, and the run to narrow it to."""
-    parser.add_argument("query", nargs="?", metavar="QUERY", help="default: standard input, or a shell")
+    parser.add_argument(
+        "query", nargs="?", metavar="QUERY", help="SQL, .views or .columns VIEW (default: standard input, or a shell)"
+    )
     parser.add_argument("--format", choices=WRITERS, default="table")
     arguments.add_run(parser)
 
@@ -39,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     with explained(args.lake):
         if args.query is None and sys.stdin.isatty():
             _shell(connect(args.lake, args.run).execute(_NO_VARIABLES), args.format, args.lake)
+        elif args.query is not None and args.query.startswith("."):
+            _describe(connect(args.lake, args.run), args.query, args.format)
         else:
             query = sys.stdin.read() if args.query is None else args.query
             _answer(connect_for(query, args.lake, args.run).execute(_NO_VARIABLES), query, args.format)
@@ -54,33 +60,42 @@ def _answer(database: duckdb.DuckDBPyConnection, query: str, form: str) -> None:
         WRITERS[form](database.execute(query))
 
 
+def _describe(database: duckdb.DuckDBPyConnection, line: str, form: str) -> None:
+    """Answer a dot command that lists views or columns. Any other raises `PodlakeError`."""
+    match line.strip().rstrip(";").split(maxsplit=1):
+        case [".views"]:
+            print(main_views.listing(), "For every view, your own included: .views all", sep="\n\n")
+        case [".views", "all"]:
+            _answer(database, _VIEWS, form)
+        case [".columns", view]:
+            _answer(database, _COLUMNS + literal(view.strip()), form)
+        case _:
+            raise PodlakeError("try .views, .views all or .columns VIEW")
+
+
 def _shell(database: duckdb.DuckDBPyConnection, form: str, lake: str | None) -> None:
     """Read queries and dot commands from the terminal and answer them, until the user leaves."""
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  # Gives `input` a history and line editing.
     print(_HELP)
 
-    def answer(query: str, form: str) -> None:
-        with interruptible(), explained(lake):
-            _answer(database, query, form)
-
     typed = ""
     while True:
         try:
             typed += input("     ... " if typed else "podlake> ") + "\n"
-            command, _, argument = typed.strip().rstrip(";").partition(" ")
+            command = typed.strip().rstrip(";").partition(" ")[0]
             if command in (".quit", ".exit", "quit", "exit"):
                 return
-            if command == ".views":
-                answer(_VIEWS, "table")
-            elif command == ".columns":
-                answer(_COLUMNS + literal(argument.strip()), "table")
+            if command in (".views", ".columns"):
+                with interruptible(), explained(lake):
+                    _describe(database, typed, "table")
             elif command.startswith("."):
                 print(_HELP)
             elif command and not _is_complete(typed):
                 continue
             elif command:
-                answer(typed, form)
+                with interruptible(), explained(lake):
+                    _answer(database, typed, form)
         except PodlakeError as error:
             print(plain(str(error)))
         except KeyboardInterrupt:

@@ -19,6 +19,7 @@ from podlake.cli.main import main
 from podlake.cli.results import table
 from podlake.cli.units import readable
 from podlake.report.bundle import asset
+from podlake.sql.main_views import MAIN_VIEWS, listing
 from podlake.transforms.vocabulary.phases import Phase
 
 
@@ -170,12 +171,29 @@ def test_formats(podlake, examples):
 def test_the_shell_survives_a_mistake(examples):
     ours, theirs = pty.openpty()
     shell = subprocess.Popen([PODLAKE, "sql"], stdin=theirs, stdout=subprocess.PIPE, text=True)
-    os.write(ours, b"FROM query;\n.columns steps\nSELECT 'a;\nb' AS text, 6 * 7\nAS answer;\n.quit\n")
+    os.write(
+        ours, b"FROM query;\n.views\n.views some\n.columns steps\nSELECT 'a;\nb' AS text, 6 * 7\nAS answer;\n.quit\n"
+    )
     out = shell.communicate(timeout=120)[0]
     os.close(ours)
     os.close(theirs)
     assert shell.returncode == 0
-    assert all(text in out for text in ("query does not exist", "Length of the step.", "42"))
+    assert all(text in out for text in ("query does not exist", listing(), "try .views", "Length of the step.", "42"))
+
+
+def test_the_main_views_lead_and_the_rest_are_behind_them(podlake, examples, capsys):
+    names = [name for views in MAIN_VIEWS.values() for name in views]
+    assert len(names) == len(set(names)) <= 30
+    with pytest.raises(SystemExit):
+        main(["show", "--help"])
+    for text in (capsys.readouterr().out, podlake("sql", ".views")[1]):
+        assert listing() in text
+        assert ".views all" in text
+        assert "op_times" not in text
+    every = {row["view"] for row in json.loads(podlake("sql", "--format", "json", ".views all")[1])}
+    assert {*names, "op_times"} < every
+    assert "Length of the step." in podlake("sql", ".columns steps")[1]
+    assert podlake("sql", ".tables")[0] == 2
 
 
 @pytest.mark.parametrize("arguments", [["show"], ["sql", "FROM overview"], ["ingest", "EXAMPLES"]])

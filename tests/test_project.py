@@ -93,9 +93,44 @@ def test_every_problem_code_is_in_the_docs():
     )
 
 
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
+def anchors(page):
+    """Those that GitHub gives a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_in_the_docs_resolves():
+    broken = []
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+
+
+def test_the_reference_has_every_column_of_every_view(example_lake):
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/reference*.md"))
+    sections = dict(re.findall(r"(?ms)^### (\S+)\n(.*?)(?=^#|\Z)", pages))
+
+    def documented(view):
+        twins = re.findall(r"It has the columns of \[`(\w+)`", sections[view])
+        return set(re.findall(r"`(\w+)`", sections[view])).union(*map(documented, twins))
+
+    public = "FROM duckdb_columns() WHERE comment IS NOT NULL AND table_name <> 'thresholds' GROUP BY ALL"
+    for view, columns in ask(example_lake, f"SELECT table_name, list(column_name) {public}"):
+        assert set(columns) - documented(view) <= {"run_id", "run", "capture", "host", "profile_id"}, view
+
+
 def blocks(language):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-    return [block for page in pages for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())]
+    return [block for page in PAGES for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())]
 
 
 @pytest.mark.parametrize("query", blocks("sql"))
