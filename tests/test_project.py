@@ -88,6 +88,7 @@ def test_the_lower_bounds_install_and_pass(tmp_path):
 def test_every_problem_code_is_in_the_docs():
     source = "".join(file.read_text() for file in (ROOT / "transforms").rglob("*.py"))
     codes = set(re.findall(r'(?:RejectedError\(|Problem\(\s*"\w+",)\s*"(\w+)"', source))
+    codes |= {"negative_duration", "time_out_of_range"}  # One loop makes these.
     assert codes | {"bad_label", "not_computed", "not_analysed", "missing_ranks", "damaged", "duplicate"} == set(
         re.findall(r"(?m)^\| `(\w+)` \| (?:error|warning|info) \|", (ROOT / "docs/inputs.md").read_text())
     )

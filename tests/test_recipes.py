@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 
-from conftest import PODLAKE, ROOT
-from traces import steady, write
+from conftest import EXAMPLES, PODLAKE, ROOT
+from traces import write
 
 
 def apply_recipes(package):
@@ -23,10 +23,11 @@ def apply_recipes(package):
         write(package, {name: text.encode()})
 
 
-def test_a_new_diagnosis_and_a_new_format(tmp_path, example_lake):
+def test_a_new_answer_finding_and_format(tmp_path, example_lake):
     apply_recipes(shutil.copytree(ROOT / ".typing/podlake", tmp_path / "site/podlake"))
     spans = gzip.compress(b"thread,name,start,length\nmain,load,0,40\nmain,dense:MatMul,40,60\n")
-    write(tmp_path / "logs", {"csv/w7.spans.csv.gz": spans, "short/w0.xplane.pb": steady(steps=3)})
+    write(tmp_path / "logs", {"csv/w7.spans.csv.gz": spans})
+    shutil.copytree(EXAMPLES / "jax-recompile", tmp_path / "logs/uneven")
 
     def podlake(*words):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "COLUMNS": "200"}
@@ -34,4 +35,5 @@ def test_a_new_diagnosis_and_a_new_format(tmp_path, example_lake):
 
     podlake("ingest", "logs")
     assert "w7,dense,60.0" in podlake("sql", "--format", "csv", "SELECT host, op_name, self_us FROM op_stats_by_host")
-    assert re.search(r"(?s)Short capture.*Only 3 steps were recorded.\s+Record for a minute.", podlake("show"))
+    assert podlake("sql", "--format", "csv", "SELECT run FROM spreads WHERE spread_fraction > 1") == "run\nuneven\n"
+    assert re.search(r"(?s)Uneven steps.*Steps vary by 1\d\d%.\s+Record on a quiet machine.", podlake("show"))
