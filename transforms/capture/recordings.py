@@ -1,4 +1,8 @@
-"""Reads captures from the lake as the input of a replay. `_periods` says which steps belong together."""
+"""Reads captures from the lake, and builds for each the `Recording` that a replay takes as input.
+
+Hosts number their steps differently, so steps are matched by `aligned_index` of the view `_periods`. The terms are
+defined in the package `replay`.
+"""
 
 from __future__ import annotations
 
@@ -9,15 +13,22 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from podlake.transforms.capture.replay.recording import Calls, Lanes, Op, Pieces, Recording
+from podlake.transforms.capture.replay.recording import (
+    CollectiveCalls,
+    CollectiveOp,
+    Recording,
+    ReplayLanes,
+    StretchPieces,
+)
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary.phases import Phase
 
 _MOST_CALLS = 2**23  # Of a capture with more, only the last steps are replayed.
-_OP = ", ".join(Op._fields)
+_OP = ", ".join(CollectiveOp._fields)
 _PHASES = ", ".join(f"'{each.name.lower()}'" for each in Phase)
 
 # Lanes are numbered without gaps, by capture, host and device. XLA's devices on a CPU share one lane.
+# If any device of a capture has calls, those without calls are left out.
 _LANES = """
 CREATE OR REPLACE TEMP TABLE lanes AS
 WITH working AS (
@@ -72,7 +83,12 @@ _Columns = dict[str, Array]
 
 
 class Recorded(NamedTuple):
-    """A capture's recording, with what the lake calls its hosts and steps."""
+    """A capture's recording, with the ids that link a replay's results back to the lake.
+
+    Attributes:
+        profile_ids: The profile of each host.
+        steps, aligned_indexes: The `step` and the `aligned_index` of each of the recording's steps.
+    """
 
     recording: Recording
     profile_ids: list[str]
@@ -81,9 +97,9 @@ class Recorded(NamedTuple):
 
 
 class Recordings:
-    """The recordings of some captures, each given by `run_id` and name. They are read together, and cut apart later.
+    """Reads several captures, each given as (`run_id`, capture name), with one set of queries. `of` then picks one.
 
-    The connection needs `replaying.VIEWS`, and gets the temporary tables `periods` and `lanes`.
+    The connection must have `replaying.VIEWS`. The temporary tables `periods` and `lanes` are created on it.
     """
 
     def __init__(self, database: duckdb.DuckDBPyConnection, captures: list[tuple[str, str]]) -> None:
@@ -92,19 +108,22 @@ class Recordings:
         for lane in database.sql("FROM lanes ORDER BY lane").to_arrow_table().to_pylist():
             self._lanes[lane["run_id"], lane["capture"]].append(lane)
         ties = {_OWN_PERIODS: "step_index", _CALLS: "event_id", _PIECES: "stretch_id, phase"}
-        self._rows = [_sorted(database, query, order) for query, order in ties.items()]
-        self._ops = {row[0]: Op(*row[1:]) for row in database.sql(_OPS).fetchall()}
+        self._rows = [_fetch_sorted(database, query, order) for query, order in ties.items()]
+        self._ops = {row[0]: CollectiveOp(*row[1:]) for row in database.sql(_OPS).fetchall()}
 
     def of(self, capture: tuple[str, str]) -> Recorded | None:
         """One capture's recording; None if it has no step that all its hosts recorded."""
         if not (lanes := self._lanes[capture]):
             return None
         own = (_of_lanes(rows, lanes[0]["lane"], lanes[-1]["lane"] + 1) for rows in self._rows)
-        return _recorded(lanes, self._ops, *own)
+        return _build_recording(lanes, self._ops, *own)
 
 
-def _sorted(database: duckdb.DuckDBPyConnection, query: str, ties: str) -> _Columns:
-    """A query's rows in order of lane, start and `ties`. With no tie left, other captures cannot sway the order."""
+def _fetch_sorted(database: duckdb.DuckDBPyConnection, query: str, ties: str) -> _Columns:
+    """Run a query, and return its columns sorted by lane, start and the columns in `ties`.
+
+    `ties` must make the order unique, so that a capture's result does not depend on which others are read with it.
+    """
     rows = database.sql(f"FROM ({query}) ORDER BY lane, start, {ties}")
     return {name: np.asarray(values) for name, values in rows.fetchnumpy().items()}
 
@@ -114,15 +133,20 @@ def _taken(columns: _Columns, rows: Array | slice) -> _Columns:
 
 
 def _of_lanes(columns: _Columns, first: int, stop: int) -> _Columns:
-    """The rows of some lanes, which are numbered from 0 again."""
+    """Keep the rows of the lanes from `first` up to `stop`, and renumber those lanes from 0."""
     own = _taken(columns, slice(*np.searchsorted(columns["lane"], [first, stop])))
     return own | {"lane": own["lane"] - first}
 
 
-def _recorded(
-    lanes: list[dict[str, Any]], ops: dict[int, Op], periods: _Columns, calls: _Columns, pieces: _Columns
+def _build_recording(
+    lanes: list[dict[str, Any]], ops: dict[int, CollectiveOp], periods: _Columns, calls: _Columns, pieces: _Columns
 ) -> Recorded | None:
-    # The row of `periods` that each lane has for each step of the capture, and the step of each of its own numbers.
+    """Build one capture's recording from its rows, cut to the steps that all its lanes recorded.
+
+    Returns None if there is no such step, or if some lanes have calls in those steps and others have none.
+    """
+    # Two look-up tables, with -1 for none: `rows[lane, aligned_index]` is the steady step's row in `periods`, and
+    # `aligned[lane, step_index]` is the step's `aligned_index`.
     steady = np.flatnonzero(periods["is_steady"])
     rows = np.full((len(lanes), int(periods["aligned_index"].max()) + 1), -1)
     rows[periods["lane"][steady], periods["aligned_index"][steady]] = steady
@@ -130,8 +154,8 @@ def _recorded(
     aligned[periods["lane"], periods["step_index"]] = periods["aligned_index"]
     for each in (calls, pieces):
         each["step"] = aligned[each["lane"], np.minimum(each.pop("step_index"), aligned.shape[1] - 1)]
-    since, until = _window(rows, calls)
-    calls, pieces = (_within(each, since, until) for each in (calls, pieces))
+    since, until = _shared_steps(rows, calls)
+    calls, pieces = (_of_steps(each, since, until) for each in (calls, pieces))
     if since == until or 0 < np.count_nonzero(np.bincount(calls["lane"])) < len(lanes):
         return None
 
@@ -145,12 +169,12 @@ def _recorded(
         hosts=[host["host"] for host in hosts],
         wall_clock=np.array([each - zero if isinstance(each, int) else 0 for each in clocks], np.int64),
         cuts=np.column_stack([periods["start"][window], periods["end"][window[:, -1]]]),
-        lanes=Lanes(
+        lanes=ReplayLanes(
             np.cumsum(is_first) - 1, [lane["device"] for lane in lanes], np.array([lane["rank"] for lane in lanes])
         ),
         ops=[ops[code] for code in codes],
-        calls=Calls(**calls),
-        pieces=Pieces(**pieces),
+        calls=CollectiveCalls(**calls),
+        pieces=StretchPieces(**pieces),
         world_size=min(lane["world_size"] for lane in lanes),
     )
     return Recorded(
@@ -164,14 +188,20 @@ def _numbered(hashes: Array) -> tuple[list[int], Array]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
-def _within(columns: _Columns, since: int, until: int) -> _Columns:
+def _of_steps(columns: _Columns, since: int, until: int) -> _Columns:
+    """Keep the rows of the steps from `since` up to `until`, and renumber those steps from 0."""
     is_kept = (columns["step"] >= since) & (columns["step"] < until)
     kept = columns if is_kept.all() else _taken(columns, is_kept)
     return kept | {"step": kept["step"] - since}
 
 
-def _window(rows: Array, calls: _Columns) -> tuple[int, int]:
-    """The longest run of steps that all lanes recorded whole. A recording can begin or stop among a step's calls."""
+def _shared_steps(rows: Array, calls: _Columns) -> tuple[int, int]:
+    """Choose the steps to replay: the longest consecutive run that all lanes recorded, as (first, one past the last).
+
+    `rows` is a matrix of lanes by steps, with each step's row in `periods` or -1. The result is (0, 0) if no step is
+    shared. The first or last step is dropped if a lane has fewer calls in it than in any step between, since profiling
+    can start or stop in mid-step. Early steps are dropped too until the calls fit `_MOST_CALLS`.
+    """
     is_shared = rows.min(axis=0) >= 0
     follows = np.append(False, is_shared[:-1] & (np.diff(rows, axis=1) == 1).all(axis=0))
     if not is_shared.any():

@@ -1,4 +1,4 @@
-"""Turns a capture's replay into rows."""
+"""Turns the results of a capture's replay into rows of the tables in `podlake.schemas.replays`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ NS_PER_MS = 1e6
 
 
 def analyse(recorded: Recorded, model: Model) -> tuple[dict[str, Any], dict[Table, pa.Table]]:
-    """A capture's row of `replays`, and the rows of the replay's other tables."""
+    """Analyse one capture. Returns its row of `replays` as a dict, and the rows of the replay's other tables.
+
+    If the replay cannot be trusted, the row's `reason` says why, and only what needs no prediction is filled in.
+    """
     recording = recorded.recording
     if not len(recording.calls.lane):
         return {"reason": "its steps have no collective on the devices that do the work"}, {}
@@ -47,14 +50,19 @@ def analyse(recorded: Recorded, model: Model) -> tuple[dict[str, Any], dict[Tabl
         "transfer": losses.heaviest_transfer(),
         "link": losses.slowest_link(),
     }
-    return record, tables | {HOST_DELAYS: _host_delays(recorded, losses.delays), PATH_PARTS: _path(recorded, model)}
+    return record, tables | {
+        HOST_DELAYS: _host_delays(recorded, losses.delays),
+        PATH_PARTS: _path_parts(recorded, model),
+    }
 
 
-def _profiles(recorded: Recorded, hosts: Array) -> pa.Array:
+def _profile_ids(recorded: Recorded, hosts: Array) -> pa.Array:
+    """A `profile_id` column from host indexes; NULL for `NONE`."""
     return to_dictionary(hosts, pa.array(recorded.profile_ids))
 
 
 def _stragglers(recorded: Recorded, delays: Delays) -> Iterator[dict[str, Any]]:
+    """The entries of `replays.stragglers`: one for each host that costs time."""
     for host in np.flatnonzero(delays.lost.any(axis=1)).tolist():
         blamed, alone = delays.is_blamed[host], delays.alone[host]
         lanes = np.bincount(delays.lane[host, delays.is_one_device[host]], minlength=1)
@@ -70,24 +78,28 @@ def _stragglers(recorded: Recorded, delays: Delays) -> Iterator[dict[str, Any]]:
 
 
 def _call_waits(recorded: Recorded, model: Model) -> pa.Table:
+    """One row per recorded call: its waiting, its transfer, and the host that it waited for."""
     waits, host = model.waits, model.recording.host_of_call
     rows = CALL_WAITS.from_columns(
-        profile_id=_profiles(recorded, host),
+        profile_id=_profile_ids(recorded, host),
         event_id=model.recording.calls.event_id,
         waiting_ns=waits.waiting,
         transfer_ns=waits.transfer,
         peers=(waits.met - 1).astype(np.int32),
         is_inferred=waits.is_inferred,
-        awaited_profile_id=_profiles(recorded, np.where(waits.waiting > 0, host[waits.entry_call[waits.needs]], NONE)),
+        awaited_profile_id=_profile_ids(
+            recorded, np.where(waits.waiting > 0, host[waits.entry_call[waits.needs]], NONE)
+        ),
     )
     is_recorded = model.recording.calls.event_id != NONE
     return rows if is_recorded.all() else rows.filter(is_recorded)
 
 
 def _host_delays(recorded: Recorded, delays: Delays) -> pa.Table:
+    """One row per host and step: its extra work by cause, and what that cost."""
     hosts, steps = delays.lost.shape
     return HOST_DELAYS.from_columns(
-        profile_id=_profiles(recorded, np.repeat(np.arange(hosts), steps)),
+        profile_id=_profile_ids(recorded, np.repeat(np.arange(hosts), steps)),
         aligned_index=np.tile(recorded.aligned_indexes, hosts),
         device=pa.array(recorded.recording.lanes.device).take(delays.lane.ravel()),
         is_blamed=delays.is_blamed.ravel(),
@@ -97,12 +109,13 @@ def _host_delays(recorded: Recorded, delays: Delays) -> pa.Table:
     )
 
 
-def _path(recorded: Recorded, model: Model) -> pa.Table:
+def _path_parts(recorded: Recorded, model: Model) -> pa.Table:
+    """One row per part of the critical path."""
     path, recording = critical_path(model), model.recording
     op = np.append(recording.calls.op, NONE)[path.call]
     return PATH_PARTS.from_columns(
         position=np.arange(len(path.lane)),
-        profile_id=_profiles(recorded, recording.lanes.host[path.lane]),
+        profile_id=_profile_ids(recorded, recording.lanes.host[path.lane]),
         aligned_index=recorded.aligned_indexes[path.step],
         device=pa.array(recording.lanes.device).take(path.lane),
         start_ps=path.start * 1000,

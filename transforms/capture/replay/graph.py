@@ -1,7 +1,14 @@
-"""The dependencies among a recording's lanes, and their replay with any durations.
+"""Builds the graph of what waits for what in a recording, and replays it with any durations.
 
-A node happens at the later of two times: that of the node `after` plus its work, and that of the node `needs` plus a
-transfer and a lag. The nodes are the lanes' points, the entries of the queues, and a gate for each call on a stream.
+A node has at most two predecessors, and happens as soon as both allow:
+
+    time = max(time[after] + work, time[needs] + transfer)
+
+There are three kinds of node, numbered in this order:
+
+- A point comes `after` the previous point of its lane. A join also `needs` its call's queue entry (see `Waits`).
+- A queue entry comes `after` the previous entry, and `needs` the arrival of its call: the post, or else the gate.
+- A gate is when a call on a stream really starts: `after` its post, and it `needs` the stream's previous call to end.
 """
 
 from __future__ import annotations
@@ -22,18 +29,21 @@ _MOST_CYCLES = 1000
 
 
 class Durations(NamedTuple):
-    """The work that leads to each point, and each call's transfer, in nanoseconds."""
+    """What a fix can change: the `work` before each point and the `transfer` of each call, in nanoseconds."""
 
     work: Array
     transfer: Array
 
 
 class Graph:
-    """The nodes, in an order that lets one pass replay them.
+    """The dependencies of one recording, sorted so that a replay takes a single pass.
 
     Attributes:
-        cycles: How many dependencies were dropped since they went in a circle, which only a wrong match can.
-        is_ordered: False if there were too many of those to go on.
+        recorded: The durations as they were recorded.
+        after, needs: Each node's two predecessors, or `NONE`.
+        via: For each node, the call whose transfer lies between `needs` and the node, or `NONE`.
+        cycles: How many dependencies were dropped to break cycles. Only wrongly matched calls can form one.
+        is_ordered: False if there were too many cycles to sort the nodes. Replays then mean nothing.
     """
 
     def __init__(self, recording: Recording, waits: Waits, points: Points) -> None:
@@ -42,6 +52,7 @@ class Graph:
         entries, streamed = len(points.work), np.flatnonzero(~calls.is_in_order)
         gates = entries + len(waits.entry_call)
         self.after, self.needs, self.via = np.full((3, gates + len(streamed)), NONE, np.int32)
+        # Fixed times of gates, which no fix changes: `_delay` is added to `after`, and `_lag` to `needs`.
         self._lag, self._delay = np.zeros((2, len(self.after)))
 
         self.after[:entries] = np.arange(entries) - 1
@@ -55,17 +66,21 @@ class Graph:
 
         self._order, stack = np.empty((2, len(self.after)), np.int32)
         state = np.zeros(len(self.after), np.int8)
-        self.cycles = _sort(self.after, self.needs, entries, state, stack, self._order)
+        self.cycles = _topological_sort(self.after, self.needs, entries, state, stack, self._order)
         self.is_ordered = self.cycles <= _MOST_CYCLES
         self._begin = (points.begin + waits.clocks.offset[recording.lanes.host]).astype(np.float64)
         self._begin -= self._begin.min()
 
     def _add_gates(self, recording: Recording, streamed: Array, gate: Array, entry: Array) -> None:
-        """Let each call on a stream start after its post and after the call before it."""
+        """Link the gates, so that each call on a stream starts after its post and after the stream's previous call.
+
+        `streamed` holds the indexes of those calls and `gate` their nodes. `entry` is the node that each call of the
+        recording needs.
+        """
         calls, points = recording.calls, self.points
         post = points.post[streamed]
         self.after[gate] = post
-        # A post can fall into the wait for another call, which the work's clock leaves out.
+        # A call can be posted while its lane waits for another. That time is not work, so it is kept as a delay.
         since = np.searchsorted(points.blocked.start, points.time[post], side="left")
         waiting_since = np.append(0, points.blocked.start)[since]
         is_join = np.zeros(len(points.time), bool)
@@ -80,13 +95,14 @@ class Graph:
         pause = calls.start[call] - calls.end[before]
         follows = (np.diff(stream[order]) == 0) & (pause >= 0)
         self.needs[gate[follows]], self.via[gate[follows]] = entry[before[follows]], before[follows]
-        # When such a call was ready is not recorded: its start says only when the stream was.
 
+        # A call that starts right after the previous one was queued behind it. Its recorded start shows when the stream
+        # was free, not when it was posted, so it depends on the previous call alone.
         queued = follows & (pause <= min(_QUEUED_NS, recording.period / 1000))
         self.after[gate[queued]], self._lag[gate[queued]] = NONE, pause[queued]
 
     def times(self, durations: Durations, begin: Array | None = None) -> Array:
-        """When each node happens, if the lanes begin as they were recorded to, or at `begin`."""
+        """Replay the steps once, and return the time of each node. Lanes start at `begin`, or else as recorded."""
         times = np.full(len(self.after), -np.inf)
         times[self.points.first] = self._begin if begin is None else begin
         if self.is_ordered:
@@ -94,29 +110,34 @@ class Graph:
         return times
 
     def period(self, durations: Durations) -> float:
-        """The wall time per step of a job that repeats the recorded steps.
+        """Predict the wall time per step with the given durations.
 
-        They are run twice, since how far apart the lanes began is itself a result of the old durations.
+        The steps are replayed twice in a row, and only the second pass counts. The first starts with the recorded
+        stagger between the lanes, which is itself a result of the old durations.
         """
         return self.period_of(self.times(durations, self.times(durations)[self.points.last]))
 
     def period_of(self, times: Array) -> float:
-        """The wall time per step in a replay."""
+        """The wall time per step, averaged over the lanes, given the node times of a replay."""
         return float(np.mean(times[self.points.last] - times[self.points.first])) / self._steps
 
     def critical_path(self, times: Array) -> tuple[Array, Array]:
-        """The nodes that the end of the recorded replay waited for, in order, and whether each did so by `needs`."""
+        """The chain of nodes that the last lane to finish waited for, given the `times` of the recorded durations.
+
+        Returns the nodes in order of time, and for each whether `needs` rather than `after` decided its time.
+        """
         nodes, is_needed = np.empty(len(times), np.int32), np.empty(len(times), bool)
         last = self.points.last[np.argmax(times[self.points.last])]
-        count = _trace(last, self.after, self.needs, self.recorded.work, self._delay, times, nodes, is_needed)
+        count = _walk_back(last, self.after, self.needs, self.recorded.work, self._delay, times, nodes, is_needed)
         return nodes[:count][::-1].copy(), is_needed[:count][::-1].copy()
 
 
 @kernel
-def _sort(after: Array, needs: Array, points: int, state: Array, stack: Array, order: Array) -> int:
-    """Fill `order` so that every node follows its two, and give how many circles were cut at a join.
+def _topological_sort(after: Array, needs: Array, points: int, state: Array, stack: Array, order: Array) -> int:
+    """Fill `order` with the nodes, each after its predecessors, by depth-first search. Returns the number of cycles.
 
-    A node's `state` is 0 until it is reached, 1 and 2 while those two are looked at, and 3 once it is placed.
+    A cycle is broken by clearing `needs` of a join on the stack; the nodes below `points` are points. A node's `state`
+    is 0 until it is reached, 1 while `after` is searched, 2 while `needs` is, and 3 once it is placed.
     """
     placed, cycles = 0, 0
     for root in range(len(after)):
@@ -159,6 +180,7 @@ def _replay(
     lag: Array,
     times: Array,
 ) -> None:
+    """Fill in `times` by the module's formula. The times of the lanes' first points must be set already."""
     for node in order:
         time = times[node]
         if after[node] != NONE:
@@ -169,10 +191,13 @@ def _replay(
 
 
 @kernel
-def _trace(
+def _walk_back(
     node: int, after: Array, needs: Array, work: Array, delay: Array, times: Array, nodes: Array, is_needed: Array
 ) -> int:
-    """Walk back from a node, and give how many were passed."""
+    """Walk back from `node`, always to the predecessor that decided its time. Returns the number of nodes passed.
+
+    Fills `nodes` with them, last first, and `is_needed` with whether that predecessor was `needs`.
+    """
     count = 0
     while count < len(nodes) and (after[node] != NONE or needs[node] != NONE):
         own = -np.inf

@@ -1,4 +1,4 @@
-"""Reads who takes part in a collective, as HLO text spells it."""
+"""Parses the replica groups and source-target pairs of HLO text, which say which ranks take part in a call."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ _MOST_RANKS = 2**22
 
 @functools.lru_cache(maxsize=4096)
 def read_groups(text: str | None) -> tuple[Array, Array]:
-    """The members of all groups or pairs in a text, and the group of each. Both are empty if the text says nothing."""
+    """Parse groups or pairs into two arrays: all their members, and the index of each member's group.
+
+    `{{0,2},{1,3}}` gives `[0, 2, 1, 3]` and `[0, 0, 1, 1]`, and so does its short ("iota") form `[2,2]<=[2,2]T(1,0)`.
+    Both arrays are empty for a missing or malformed text.
+    """
     try:
         if (iota := _IOTA.fullmatch(text or "")) and (size := int(iota[1]) * int(iota[2])) <= _MOST_RANKS:
             members = np.arange(size).reshape(_numbers(iota[3])).transpose(_numbers(iota[4]) if iota[4] else None)
@@ -44,7 +48,10 @@ def _find(members: Array, ranks: Array) -> Array:
 
 
 def group_of(text: str | None, ranks: Array) -> tuple[Array, Array]:
-    """For each rank, a number for the members of its group, and their count; -1 and 0 if it is in none."""
+    """Look up ranks in replica groups. Returns the id and the size of each rank's group; -1 and 0 if it is in none.
+
+    The id is a hash of the members, so a group has the same id in every text that lists it.
+    """
     members, groups = read_groups(text)
     names = sum_by(groups, scrambled(members + 1), groups.max(initial=0) + 1) & (2**62 - 1)
     own = np.append(groups, -1)[_find(members, ranks)]
@@ -57,7 +64,10 @@ def group_size(text: str | None) -> int:
 
 
 def peer_of(pairs: str | None, ranks: Array, is_send: bool) -> Array:
-    """The rank that each of some ranks sends to, or receives from; -1 if none is stated."""
+    """For each of `ranks`, the rank that it sends to (if `is_send`) or receives from; -1 if `pairs` names none.
+
+    With `{{0,1},{1,2}}`, rank 1 sends to 2 and receives from 0.
+    """
     members, groups = read_groups(pairs)
     if (np.bincount(groups) != 2).any():
         return np.full(len(ranks), -1)

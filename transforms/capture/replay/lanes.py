@@ -1,6 +1,7 @@
-"""Lays each lane out as points with work between them: its start, its posts, its joins and its end.
+"""Splits each lane's timeline where it starts or waits for a call. The replay changes the work between those points.
 
-A join is where a lane needs a call's result. The time in which it only waits there is no work.
+Say a lane runs from 0 to 12, posts a call at 3, works on until 5 and then waits for the call until 9. Its points are
+the start (0), the post (3), the join (9) and the end (12). The work before each is 0, 3, 2 and 3.
 """
 
 from __future__ import annotations
@@ -15,17 +16,24 @@ from podlake.transforms.numeric.arrays import Array, extremes
 from podlake.transforms.numeric.intervals import Stretches, united
 from podlake.transforms.vocabulary.phases import Phase
 
-_SLOP = 0.01
+_SLOP = 0.01  # Two calls that overlap by at most this share of the time between their starts count as consecutive.
 
 
 class Points:
-    """The points of all lanes, in order. The lanes lie end to end on one axis, so that one search serves them all.
+    """The points of all lanes, ordered by lane and time.
+
+    The lanes are laid end to end on one time axis, so that one sorted search serves them all. The work clock runs
+    along that axis, but stands still while a lane waits for a call.
 
     Attributes:
-        first, last: Each lane's first and last point.
-        post, join: Each call's points.
-        time: Each point's place on the axis.
-        work: The work that leads to each point, from the one before on its lane.
+        begin, end: When each lane starts and ends, on its own clock.
+        shift: What to add to each lane's times to put them on the axis.
+        blocked: The intervals of the axis in which a lane only waits.
+        first, last: For each lane, the index of its first and last point.
+        post, join: For each call, the index of its post and its join.
+        time: Each point's time on the axis.
+        done: Each point's time on the work clock.
+        work: The work between each point and the previous one of its lane.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -40,20 +48,21 @@ class Points:
         self.blocked = united((end - calls.blocked)[waited], end[waited])
         self._blocked_before = np.append(0, np.cumsum(self.blocked.end - self.blocked.start))
 
-        # A call that starts just before another ends came after it: times are not recorded exactly.
+        # Times are not exact, so a call that starts just before an earlier one ends is moved to start at that end.
         earlier = np.searchsorted(start, start)
         reach, since = (np.append(0, each)[earlier] for each in (np.maximum.accumulate(end), start))
         is_after = reach - start <= _SLOP * (start - since)
         start = np.where(is_after, np.clip(reach, start, end), start)
         joined = end
         if len(hidden := np.flatnonzero(~waited & ~calls.is_in_order)):
-            # Nothing says where a hidden call is needed. It is by the lane's next wait, and by the end of its step.
+            # The lane never waited for these calls, so the trace does not show where it needs their results. Assume
+            # that it does at the end of its next wait or of the step, whichever comes first.
             next_wait = np.append(self.blocked.end, np.iinfo(np.int64).max)
             next_wait = next_wait[np.searchsorted(self.blocked.end, end[hidden])]
             step_end = cuts[calls.lane[hidden], calls.step[hidden] + 1] + self.shift[calls.lane[hidden]]
             joined = end.copy()
             joined[hidden] = np.maximum(np.minimum(next_wait, step_end), end[hidden])
-        # At one instant joins come before posts, unless they are of one call.
+        # Times are doubled so that the lowest bit breaks ties: joins sort before posts, but not before their own.
         edges = [2 * (self.begin + self.shift) - 1, 2 * start + 1, np.maximum(2 * joined, 2 * start + 1)]
         ticks = np.concatenate([*edges, 2 * (self.end + self.shift) + 1])
         order = np.argsort(ticks, kind="stable")
@@ -72,28 +81,34 @@ class Points:
         return np.repeat(np.arange(len(self.first), dtype=np.int32), self.last - self.first + 1)
 
     def work_by(self, instants: Array) -> Array:
-        """A clock on the axis that stands still while a lane waits."""
+        """Convert times on the axis to the work clock, by subtracting all waiting before each."""
         begun = np.searchsorted(self.blocked.start, instants, side="right")
         still_to_wait = np.maximum(np.append(0, self.blocked.end)[begun] - instants, 0)
         done: Array = instants - self._blocked_before[begun] + still_to_wait
         return done
 
     def work_in(self, phases: Collection[Phase]) -> Array:
-        """The part of each point's work that some phases take."""
+        """For each point, how much of its `work` is in `phases`.
+
+        The order of the phases within a stretch is not known, so each counts as spread evenly over it.
+        """
         pieces, (stretch, _, _) = self._recording.pieces, self.stretches
         count = int(stretch.max(initial=-1)) + 1
         inside = np.bincount(stretch, pieces.time * np.isin(pieces.phase, list(phases)), count)
         working = np.bincount(stretch, pieces.time * (pieces.phase != Phase.COLLECTIVE), count)
-        return self._within(self._stretches_done, inside / np.maximum(working, 1))
+        return self._work_covered(self._stretches_on_work_clock, inside / np.maximum(working, 1))
 
     def work_during(self, lanes: Array, start: Array, end: Array) -> Array:
-        """The part of each point's work that some intervals of some lanes cover."""
+        """For each point, how much of its `work` lies in the given intervals, each on its lane's own clock."""
         covered = united(self._on_axis(lanes, start), self._on_axis(lanes, end))
-        return self._within(Stretches(*map(self.work_by, covered)), np.ones(len(covered.start)))
+        return self._work_covered(Stretches(*map(self.work_by, covered)), np.ones(len(covered.start)))
 
     @cached_property
     def stretches(self) -> tuple[Array, Array, Stretches]:
-        """The stretch of each of the recording's pieces, the first piece of each stretch, and its place on the axis."""
+        """Group the recording's pieces by stretch: each piece's stretch, and each stretch's first piece and interval.
+
+        The intervals are on the axis.
+        """
         pieces = self._recording.pieces
         is_new = (np.diff(pieces.stretch_id, prepend=-1) != 0) | (np.diff(pieces.lane, prepend=-1) != 0)
         first = np.flatnonzero(is_new)
@@ -101,15 +116,17 @@ class Points:
         return np.cumsum(is_new) - 1, first, Stretches(start, end)
 
     @cached_property
-    def _stretches_done(self) -> Stretches:
+    def _stretches_on_work_clock(self) -> Stretches:
+        """The stretches' intervals on the work clock."""
         return Stretches(*map(self.work_by, self.stretches[2]))
 
     def _on_axis(self, lanes: Array, times: Array) -> Array:
+        """Convert times from their lanes' own clocks to the axis, clipped to the lane's start and end."""
         placed: Array = np.clip(times, self.begin[lanes], self.end[lanes]) + self.shift[lanes]
         return placed
 
-    def _within(self, done: Stretches, share: Array) -> Array:
-        """The part of each point's work in some stretches of the work's clock, of which each counts with a share."""
+    def _work_covered(self, done: Stretches, share: Array) -> Array:
+        """For each point, how much of its `work` the work-clock intervals `done` cover, each weighted by `share`."""
         if not share.any():
             return np.zeros(len(self.work))
         sums = np.cumsum((done.end - done.start) * share)

@@ -1,4 +1,4 @@
-"""Divides the time that a pod loses in collectives among its causes, one replay after another."""
+"""Divides the time that a job loses in collectives among stragglers, slow links, transfers and pipeline bubbles."""
 
 from __future__ import annotations
 
@@ -12,13 +12,21 @@ from podlake.transforms.capture.replay.stragglers import find_delays
 from podlake.transforms.numeric.arrays import Array
 
 _PIPELINE = 0.25  # A job is a pipeline if this share of its waiting is in sends and receives.
-_WORTH_A_REPLAY = 0.01  # Of the wall time.
+_WORTH_A_REPLAY = 0.01  # `savings` skips the kinds of finding whose phases take less than this share of the time.
 
 
 class Losses:
-    """What is left after each fix is the next one's to explain, so that no time counts twice.
+    """The nanoseconds per step that each cause costs.
 
-    The order is stragglers, slow links, all transfers, and last a pipeline's bubble.
+    The causes are fixed one on top of another, in the order below. Each is charged only what its fix saves beyond the
+    earlier ones, so no time counts twice.
+
+    Attributes:
+        delays: The stragglers, which cost `delays.joint`.
+        slow_link: The cost of transfers that are slower than their peers'.
+        communication: The cost of all remaining transfers.
+        bubble: The time that a pipeline's stages still wait after that; 0 for other jobs.
+        work: A lane's mean work per step after these fixes.
     """
 
     def __init__(self, model: Model) -> None:
@@ -60,13 +68,16 @@ class Losses:
         return np.minimum(self._model.waits.transfer, self._model.recording.calls.blocked)
 
     def heaviest_transfer(self) -> dict[str, Any] | None:
-        """The op whose transfers the lanes wait for longest."""
-        return self._described(self._exposed - np.minimum(self._model.link_excess, self._exposed))
+        """Describe the op whose transfers block the lanes longest, slow links aside; None if none blocks them."""
+        return self._heaviest_op(self._exposed - np.minimum(self._model.link_excess, self._exposed))
 
     def slowest_link(self) -> dict[str, Any] | None:
-        """The op with the most transfer beyond its peers', and the hosts that take part in the most of that."""
+        """Describe the op that loses the most time to slow links; None if they cost nothing.
+
+        `hosts` are those that lose the most to slow links, and `factor` is how many times slower those transfers are.
+        """
         model, excess = self._model, self._model.link_excess
-        if not self.slow_link or not (found := self._described(excess)):
+        if not self.slow_link or not (found := self._heaviest_op(excess)):
             return None
         by_host = np.bincount(model.recording.host_of_call, excess)
         hosts = np.flatnonzero(by_host >= 0.75 * by_host.max()).tolist()
@@ -76,8 +87,11 @@ class Losses:
             "factor": slow / max(slow - excess.sum(), 1),
         }
 
-    def _described(self, weight: Array) -> dict[str, Any] | None:
-        """The op whose calls have the most weight, with its group and the bandwidth that those calls reach."""
+    def _heaviest_op(self, weight: Array) -> dict[str, Any] | None:
+        """Given a `weight` per call, describe the op with the largest total; None if all weights are 0.
+
+        The result has the fields of `transfer` in `podlake_replays`. Its `share` is the op's share of all the weight.
+        """
         recording, waits = self._model.recording, self._model.waits
         if not weight.any():
             return None

@@ -1,6 +1,7 @@
-"""Finds the calls of different lanes that are one collective, or one message, without comparing clocks.
+"""Groups the calls of different lanes into meetings, without comparing clocks.
 
-Lanes post a group's calls in the same order. So the n-th call of an op in a step meets the n-th of its peers.
+All members of a group post its calls in the same order. So a lane's n-th call of an op in a step belongs with the
+n-th call of that op on its peers.
 """
 
 from __future__ import annotations
@@ -11,19 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.capture.replay.groups import group_of, group_size, peer_of
-from podlake.transforms.capture.replay.recording import Op, Recording
+from podlake.transforms.capture.replay.recording import CollectiveOp, Recording
 from podlake.transforms.numeric.arrays import Array, group, rank_within
 from podlake.transforms.numeric.trees import NONE
 
 
 class Matching(NamedTuple):
-    """For each call:
+    """Which calls belong together. Each array has one value per call.
 
     Attributes:
-        meeting: Shared with the calls that it may meet. A meeting can hold several groups, if those are not stated.
-        slot: Shared with the calls that have its place in other steps, and with their peers.
-        is_stated: All of its meeting are its peers, by the groups or pairs that the trace states.
-        size: How many take part, recorded or not; 0 if the trace does not say.
+        meeting: The id of its meeting. If the trace states no groups, one meeting can hold the calls of several.
+        slot: The same, but equal across steps: "the second all-reduce of this group" has one slot and many meetings.
+        is_stated: The trace's groups or pairs confirm that all calls of the meeting are its peers.
+        size: How many lanes take part, recorded or not; 0 if the trace does not say.
     """
 
     meeting: Array
@@ -33,16 +34,20 @@ class Matching(NamedTuple):
 
 
 def match(recording: Recording) -> Matching:
-    """Match all calls but the sends and receives whose peer is not stated; each of those has a meeting of its own."""
+    """Assign each call of a recording to a meeting.
+
+    A send or receive whose peer is not stated is left alone in its meeting, for `peers` to pair once clocks agree.
+    """
     calls, ops = recording.calls, recording.ops
     is_pair = recording.is_point_to_point
     size = np.where(is_pair, 2, recording.of_ops([group_size(op.replica_groups) for op in ops]))
+    # Calls can meet if they agree in `channel`, which identifies the op, and `members`, the group or the pair.
     channel = recording.numbered("program", "op", "kind", "process_group")
     members, is_send = np.full(len(channel), NONE), is_pair & recording.is_kind("send")
     is_stated = ~is_pair & (size == len(recording.lanes.host))
     if recording.world_size and has_ranks(recording):
         members = by_rank(recording, ~is_pair, lambda op, ranks: group_of(op.replica_groups, ranks)[0])
-        # One collective can run as different kernels on different ranks.
+        # One collective can run as different kernels on different ranks, so a known group ignores the op's name.
         channel = np.where(members == NONE, channel, -1 - recording.numbered("kind", "process_group"))
         is_stated = members != NONE
     if is_pair.any() and has_ranks(recording):
@@ -51,7 +56,7 @@ def match(recording: Recording) -> Matching:
         rank = recording.lanes.rank[calls.lane]
         members = np.where(known, np.where(is_send, rank << 31 | peer, peer << 31 | rank), members)
         channel, is_stated = np.where(known, -(2**31), channel), is_stated | known
-    members = np.where(is_pair & ~is_stated, -2 - calls.lane, members)
+    members = np.where(is_pair & ~is_stated, -2 - calls.lane, members)  # Matches no other lane.
 
     route = group(channel, members)[0]
     slot = group(route, rank_within(group(calls.lane, calls.step, route, is_send.astype(np.int8))[0]))[0]
@@ -59,13 +64,16 @@ def match(recording: Recording) -> Matching:
 
 
 def has_ranks(recording: Recording) -> bool:
-    """Whether every lane has a rank of its own. The slices of a TPU job each count theirs from 0."""
+    """Whether the ranks are all known and distinct. They repeat in a multi-slice TPU job: each slice has a 0."""
     ranks = recording.lanes.rank
     return bool((ranks != NONE).all()) and len(np.unique(ranks)) == len(ranks)
 
 
-def by_rank(recording: Recording, chosen: Array, look_up: Callable[[Op, Array], Array]) -> Array:
-    """For each chosen call, what `look_up` gives for its op and its lane's rank; `NONE` for the others."""
+def by_rank(recording: Recording, chosen: Array, look_up: Callable[[CollectiveOp, Array], Array]) -> Array:
+    """For each call in the mask `chosen`, the result of `look_up` for its op and its lane's rank; `NONE` for the rest.
+
+    `look_up(op, ranks)` returns one value per rank. It runs once for all ops with the same kind, groups and pairs.
+    """
     found, calls = np.full(len(chosen), NONE), np.flatnonzero(chosen)
     kind = recording.numbered("kind", "replica_groups", "source_target_pairs")[calls]
     order = np.argsort(kind.astype(np.min_scalar_type(kind.max(initial=0))), kind="stable")

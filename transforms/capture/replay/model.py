@@ -1,4 +1,4 @@
-"""A recording with its dependencies, and the ways to change its durations."""
+"""Prepares a recording for replay, says whether the replay can be trusted, and gives the durations after a fix."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from podlake.transforms.numeric.ranking import mean_by, quantile_by
 from podlake.transforms.vocabulary.phases import Phase
 from podlake.transforms.vocabulary.thresholds import KERNEL_GAP_PS
 
-_MOST_UNMATCHED = 0.1  # Of the wall time.
-_MOST_MISMATCH = 0.05
+_MOST_UNMATCHED = 0.1  # Nothing is predicted if unmatched calls take over this share of the wall time,
+_MOST_MISMATCH = 0.05  # or if the unchanged replay differs from the recording by over this share.
 _SLOW_LINK = 1.5
 
 # The phases that a kind of finding stands for.
@@ -41,7 +41,11 @@ PHASES_OF_KIND = {
 
 
 def _without_chance_waits(recording: Recording, meeting: Array) -> Recording:
-    """A brief call that fell between two kernels did not hold its GPU up, if most of its peers ran it beside theirs."""
+    """Return the recording with `blocked` set to 0 for the brief calls that only seem to have held their GPU up.
+
+    A brief call can fall into the normal gap between two kernels by chance. That is assumed if most calls of its
+    meeting did not block at all.
+    """
     calls = recording.calls
     if calls.is_in_order.all():
         return recording
@@ -51,7 +55,16 @@ def _without_chance_waits(recording: Recording, meeting: Array) -> Recording:
 
 
 class Model:
-    """What every replay of one recording shares. Times are in nanoseconds."""
+    """A recording, matched and linked once so that it can be replayed many times. Times are in nanoseconds.
+
+    A fix is a method that returns `Durations`, and `graph.period` turns those into a time per step. So balancing the
+    work would save `model.period - model.graph.period(model.balanced())`.
+
+    Attributes:
+        recording: The input, with its unrecorded collectives added.
+        recorded: The durations as they were recorded.
+        recorded_times: The time of each node of `graph` in one pass with those durations.
+    """
 
     def __init__(self, recording: Recording) -> None:
         self.waits = find_waits(recording)
@@ -75,20 +88,23 @@ class Model:
         return Segments(self.recording, self.points, self.waits.partner)
 
     def share_of_time(self, chosen: Array) -> float:
-        """The share of all lanes' wall time in which they waited in some calls."""
+        """The share of all lanes' wall time that they spent blocked by the calls in the mask `chosen`."""
         waited = float(self.recording.calls.blocked[chosen].sum())
         return min(waited / max(float((self.points.end - self.points.begin).sum()), 1), 1.0)
 
     @cached_property
     def is_unmatched(self) -> Array:
-        """For each call, whether it met nobody, or under half of its group."""
+        """For each call, whether none of its peers were found, or under half of its group."""
         met, size = self.waits.met, self.waits.size
         found: Array = ((met == 1) & (size != 1)) | (2 * met < size)
         return found
 
     @property
     def lacks_peers(self) -> bool:
-        """Whether some calls have peers that were not recorded. A send or receive can also be cut off."""
+        """Whether over 1% of the time is spent in calls with peers that may be missing from the recording.
+
+        A peer's host may not have been profiled, or the other half of a message may lie outside the recorded steps.
+        """
         is_short = (self.waits.met < self.waits.size) | self.is_unmatched
         is_short |= self.waits.is_inferred & (len(self.recording.hosts) < self.recording.world_size)
         return self.share_of_time(is_short) > _MOST_UNMATCHED / 10
@@ -118,12 +134,16 @@ class Model:
         return self.recorded._replace(work=self.segments.with_work(self.segments.balanced))
 
     def phases_of(self, kind: str) -> Collection[Phase]:
-        """The phases of a kind of finding. Without a device, what nothing explains is the host's."""
+        """The phases that a kind of finding stands for. Without a device, `host` includes the unexplained time."""
         is_cpu = self.recording.lanes.device[0] == "CPU"
         return (*PHASES_OF_KIND[kind], *([Phase.OTHER] if is_cpu and kind == "host" else []))
 
     def shrunk(self, durations: Durations, part: Array, factor: float = np.inf) -> Durations:
-        """The durations with a part of each point's recorded work divided by a factor."""
+        """Speed a part of the work up by `factor`; by default, remove it.
+
+        `part` is how much of each point's recorded work is affected. It is applied to `durations` as a share, so that
+        fixes can be chained: with 4 of a recorded 10 affected and a factor of 2, a work of 5 becomes 4.
+        """
         share = part / np.maximum(self.recorded.work, 1e-9)
         return durations._replace(work=durations.work * (1 - share * (1 - 1 / factor)))
 
@@ -134,11 +154,15 @@ class Model:
 
     @cached_property
     def link_excess(self) -> Array:
-        """For each call whose lane is always slower at its op than the typical lane is, the transfer beyond that."""
+        """For each call, the transfer time that is due to a slow link; 0 for most.
+
+        A lane has a slow link for an op if even its quick transfers (the lower quartile) take over 1.5 times as long as
+        the typical lane's median. The excess is the time beyond that median.
+        """
         recording, transfer = self.recording, self.waits.transfer
         if not len(transfer):
             return transfer
-        # Only calls that are known to move as much can be compared.
+        # Transfers compare only if they move the same amount: they have the same payload, or are one op of a program.
         is_sized = recording.of_ops([bool(op.payload_bytes or op.program) for op in recording.ops], bool)
         alike = group(recording.numbered("program", "op", "kind", "payload_bytes"), self.waits.size)[0]
         own, first = group(alike, recording.calls.lane)
@@ -153,5 +177,5 @@ class Model:
         return durations._replace(transfer=np.maximum(durations.transfer - self.link_excess, 0))
 
     def mean_work(self, durations: Durations) -> float:
-        """The work of a lane in a step."""
+        """The mean work per lane and step."""
         return float(durations.work.sum()) / len(self.points.first) / self.recording.steps

@@ -12,12 +12,13 @@ from podlake.transforms.numeric.intervals import intersect, united
 from podlake.transforms.numeric.trees import NONE
 
 
-class Path(NamedTuple):
-    """The path's parts in order. Each is of a stretch of a lane's work, or else the transfer of a call.
+class CriticalPath(NamedTuple):
+    """One row per part of the critical path, in order. A part is either work within one stretch, or a transfer.
 
     Attributes:
         start: On the clock of the lane's own profile.
-        piece: The first of the recording's pieces of the stretch, or `NONE`.
+        piece: For work, the first row of its stretch in `Recording.pieces`; `NONE` for a transfer.
+        call: For a transfer, its call; `NONE` for work.
     """
 
     lane: Array
@@ -28,12 +29,12 @@ class Path(NamedTuple):
     call: Array
 
 
-def critical_path(model: Model) -> Path:
-    """The path of the recorded durations."""
+def critical_path(model: Model) -> CriticalPath:
+    """Find the critical path of the unchanged replay, and split its work by the stretches that it lies in."""
     points, calls = model.points, model.recording.calls
     nodes, is_needed = model.graph.critical_path(model.recorded_times)
 
-    # A point's work comes first, and any wait after it. The path passes a lane's times in their order.
+    # The work on the path, as intervals of the axis. A point's work starts at the previous point; any wait follows it.
     worked = np.flatnonzero(~is_needed & (nodes < len(points.work)))
     worked = worked[points.work[nodes[worked]] > 0]
     worked = worked[np.argsort(nodes[worked])]
@@ -52,10 +53,11 @@ def critical_path(model: Model) -> Path:
         np.full(len(lane), NONE),
     )
 
+    # The transfers on the path. Both kinds of part are then merged by their position in it.
     moved = np.flatnonzero(is_needed & (model.graph.via[nodes] != NONE))
     moved = moved[model.waits.transfer[model.graph.via[nodes[moved]]] > 0]
     call = model.graph.via[nodes[moved]]
     length = model.waits.transfer[call]
     moving = (calls.lane[call], calls.step[call], calls.end[call] - length, length, np.full(len(call), NONE), call)
     order = np.argsort(np.append(place, moved), kind="stable")
-    return Path(*(np.append(ours, theirs)[order] for ours, theirs in zip(work, moving, strict=True)))
+    return CriticalPath(*(np.append(ours, theirs)[order] for ours, theirs in zip(work, moving, strict=True)))

@@ -1,7 +1,7 @@
-"""What a replay needs of a capture: the steps that all its hosts recorded.
+"""The input of a replay: the lanes, calls and phases of the steps that all hosts of a capture recorded.
 
-A lane is a device, or a host without one. It works, posts calls, and waits for them. Times are whole nanoseconds
-on the clock of the lane's own profile.
+Each table is a tuple of arrays of one length, and refers to the rows of another by position. Times are whole
+nanoseconds on the clock of the lane's own profile.
 """
 
 from __future__ import annotations
@@ -15,8 +15,8 @@ import numpy as np
 from podlake.transforms.numeric.arrays import Array
 
 
-class Op(NamedTuple):
-    """What some calls have in common, as in `collective_times`."""
+class CollectiveOp(NamedTuple):
+    """A collective, send or receive op, of which a call is one execution. Fields are as in `collective_times`."""
 
     op: str
     kind: str
@@ -30,26 +30,35 @@ class Op(NamedTuple):
 
     @property
     def is_point_to_point(self) -> bool:
-        """Whether it has one peer. An exchange between slices is written as a send, but is a collective."""
+        """Whether it is a send or a receive. An exchange between TPU slices is named so, but is a collective."""
         return self.kind in ("send", "recv", "send-recv") and self.network != "between_slices"
 
 
-class Lanes(NamedTuple):
-    """The lanes, ordered by host. `rank` is the number by which groups name a lane, or -1."""
+class ReplayLanes(NamedTuple):
+    """One row per lane, ordered by host.
+
+    Attributes:
+        host: Position in `Recording.hosts`.
+        device: The device's name, or `CPU`.
+        rank: The number that stands for the lane in replica groups, or -1 if it is not known.
+    """
 
     host: Array
     device: list[str]
     rank: Array
 
 
-class Calls(NamedTuple):
-    """Collectives, sends and receives, ordered by lane and start.
+class CollectiveCalls(NamedTuple):
+    """One row per call, ordered by lane and start.
 
     Attributes:
-        blocked: The time before its end in which the lane only waited for it.
-        is_in_order: The lane runs its start and its end as ops, so both have a known place in its work.
+        step: Position among the recording's steps, from 0.
+        op: Position in `Recording.ops`.
+        blocked: How long the lane did nothing but wait for the call. That time directly precedes `end`.
+        is_in_order: The lane itself starts the call and asks for its result, as a TPU does, so `start` and `end` are
+            its post and join. False for a call that runs beside the lane's work, as on a GPU stream.
         line: The stream or thread that it ran on.
-        event_id: -1 for a call that is not recorded, but inferred.
+        event_id: Its event in the profile; -1 for a call that `unrecorded` added.
     """
 
     lane: Array
@@ -63,8 +72,12 @@ class Calls(NamedTuple):
     event_id: Array
 
 
-class Pieces(NamedTuple):
-    """The rows of `podlake_stretches`, ordered by lane and start. `time` is the phase's part of the stretch."""
+class StretchPieces(NamedTuple):
+    """What the lanes spent their time on: the rows of `podlake_stretches`, ordered by lane and start.
+
+    A stretch is an interval of a lane's time, from `start` to `end`. It has one row, or piece, for each `phase` in
+    it, and `time` is how much of the stretch that phase takes.
+    """
 
     lane: Array
     stretch_id: Array
@@ -77,22 +90,23 @@ class Pieces(NamedTuple):
 
 @dataclass(frozen=True)
 class Recording:
-    """Consecutive steps of a capture.
+    """Consecutive steps of a capture, on all its hosts.
 
     Attributes:
-        wall_clock: Each host's time 0, from that of the first; 0 where it is not recorded.
-        cuts: For each host, the start of each step's period and the end of the last.
-        world_size: How many ranks a PyTorch job has, recorded or not; else 0. Only then is it certain that groups name
-            the lanes by `rank`: XLA's go by an assignment that is not recorded.
+        hosts: The hosts' names.
+        wall_clock: When each host's profile began, relative to the first host's; 0 where that is not recorded.
+        cuts: The step boundaries, hosts by steps + 1: the start of each step, and then the end of the last.
+        world_size: How many ranks a PyTorch job has, recorded or not; 0 for other jobs. Only PyTorch's groups are sure
+            to list the lanes' `rank`: XLA's numbers go by a device assignment that is not recorded.
     """
 
     hosts: list[str]
     wall_clock: Array
     cuts: Array
-    lanes: Lanes
-    ops: list[Op]
-    calls: Calls
-    pieces: Pieces
+    lanes: ReplayLanes
+    ops: list[CollectiveOp]
+    calls: CollectiveCalls
+    pieces: StretchPieces
     world_size: int = 0
 
     @property
@@ -117,7 +131,10 @@ class Recording:
 
     @cached_property
     def is_end_known(self) -> Array:
-        """For each call, whether its transfer ended when it did. An op that found the data there says only "by now"."""
+        """For each call, whether its `end` is when its transfer ended.
+
+        If a lane asked for a result and did not have to wait, the transfer ended at some unknown earlier time.
+        """
         known: Array = ~self.calls.is_in_order | (self.calls.blocked > 0)
         return known
 
@@ -128,16 +145,16 @@ class Recording:
         return turn
 
     def of_ops(self, values: list[int] | list[bool], dtype: type = np.int64) -> Array:
-        """For each call, the value of its op."""
+        """Expand a list with one value per op to an array with one value per call."""
         found: Array = np.array(values, dtype).take(self.calls.op)
         return found
 
     def is_kind(self, *kinds: str) -> Array:
-        """For each call, whether it is of one of some kinds."""
+        """For each call, whether the kind of its op is among `kinds`, such as `send`."""
         return self.of_ops([op.kind in kinds for op in self.ops], bool)
 
     def numbered(self, *fields: str) -> Array:
-        """For each call, a number that it shares with those whose ops agree in some fields."""
+        """For each call, an id from 0. Two calls get the same id if their ops are equal in the named `fields`."""
         numbers: dict[tuple[object, ...], int] = {}
         keys = (tuple(getattr(op, name) for name in fields) for op in self.ops)
         return self.of_ops([numbers.setdefault(key, len(numbers)) for key in keys])

@@ -1,4 +1,4 @@
-"""Finds the hosts at the root of a pod's delays, and divides what they cost together among them."""
+"""Finds the slow hosts that the others wait for, and how much of the step time each of them costs."""
 
 from __future__ import annotations
 
@@ -15,24 +15,26 @@ from podlake.transforms.vocabulary.phases import Phase
 CAUSES = ("compute", "input", "host")
 
 _COMPUTE = (Phase.COMPUTE, Phase.OFFLOAD, Phase.DEVICE_TO_DEVICE, Phase.OUTPUT)
-_NEARLY = 0.75
-_SLACK = 0.002  # Under this share of the step, a cost is none.
-# Each host that is tried alone takes two replays. This bounds their nodes, so that the work stays linear.
+_NEARLY = 0.75  # A host with this share of a step's largest delay also counts as leading it.
+_SLACK = 0.002  # A cost below this share of the step is ignored.
+# Trying a suspect by itself takes two predictions. So the larger the graph, the fewer are tried: `_NODES` / its nodes.
 _FEWEST_TRIED, _MOST_TRIED, _NODES = 3, 64, 2**24
 
 
 class Delays(NamedTuple):
-    """What each host costs a step. The first six are by host and step.
+    """Which hosts are stragglers, and what they cost in nanoseconds. The first six are matrices of hosts by steps.
 
     Attributes:
-        mended: The steps in which the host is fixed: all, if it is blamed in most.
+        is_blamed: The host was late in the step, and being late cost the job time.
+        mended: The steps to change when fixing the host: those in which it is late, or all if it is late in most.
+        is_one_device: It is blamed, and only one of its several devices was slow.
         lane: The host's lane that worked the most beyond its typical peer.
-        extra: That work, by cause.
-        lost: The host's share of `joint`, spread over the steps in which it is blamed.
-        alone: By host, what fixing only it would save; NaN if it was not tried.
-        leads: By host, the share of the steps in which it is the slowest, or nearly.
-        joint: What fixing them all saves.
-        durations: With all of them fixed.
+        extra: That extra work, with a third axis for `CAUSES`.
+        lost: The time that the host cost in the step. Its mean over the steps is the host's share of `joint`.
+        alone: Per host, what fixing only that host would save per step; NaN if that was not replayed.
+        leads: Per host, the share of the steps in which it is the slowest, or nearly.
+        joint: What fixing all the hosts saves per step.
+        durations: The durations with all of them fixed.
     """
 
     is_blamed: Array
@@ -48,7 +50,11 @@ class Delays(NamedTuple):
 
 
 def find_delays(model: Model) -> Delays:
-    """Blame the hosts that work longer than their peers, as far as the replay shows that others wait for it."""
+    """Find a recording's stragglers, and what each costs.
+
+    A host is a suspect in a step if one of its lanes works longer than the typical lane by `LIMITS["late"]` of a step.
+    Replays with suspects fixed then show who really costs time, and the others are cleared.
+    """
     segments, recording = model.segments, model.recording
     excess = segments.by_turn(segments.work - segments.typical)
     of_lane, hosts = recording.lanes.host, len(recording.hosts)
@@ -61,6 +67,7 @@ def find_delays(model: Model) -> Delays:
     mended = is_blamed | (is_blamed.mean(axis=1) >= LIMITS["persistent"])[:, None]
 
     def saving(chosen: Array) -> float:
+        """The time per step that fixing the hosts in the mask `chosen` saves."""
         return model.period - model.graph.period(model.fixed((mended & chosen[:, None])[of_lane]))
 
     weight = np.where(is_blamed, most, 0)
@@ -71,12 +78,13 @@ def find_delays(model: Model) -> Delays:
     for host in tried:
         is_it = np.arange(hosts) == host
         alone[host], solo[host] = (joint, joint) if len(suspects) == 1 else (saving(is_it), joint - saving(~is_it))
+    # The cost of the suspects that were not tried is estimated in proportion to their delays.
     if len(rest := suspects[len(tried) :]):
         solo[rest] = weight[rest].sum(axis=1) * solo[tried].sum() / weight[tried].sum()
-    # A host has slack if it would cost nothing even as the only slow one.
+    # Clear the hosts that would cost nothing even as the only slow one.
     is_blamed &= (solo > _SLACK * model.period / max(len(suspects), 1))[:, None]
     alone = np.maximum(alone, 0)
-    # So has one that is late now and then, and only ever behind a host that always is.
+    # Beside a persistent straggler, also clear the occasional ones whose fix alone would save nothing.
     is_steady = is_blamed.mean(axis=1) >= LIMITS["persistent"]
     if is_steady.any():
         is_blamed &= (is_steady | ~(alone < _SLACK * model.period))[:, None]
@@ -91,9 +99,11 @@ def find_delays(model: Model) -> Delays:
 
 
 def _shares(joint: float, alone: Array, solo: Array) -> Array:
-    """Each host gets what only it costs. The rest goes by how much of its delay others hide.
+    """Divide `joint`, the saving from fixing all hosts, among the hosts.
 
-    `solo` is what a host would cost as the only slow one. For two hosts, this is the Shapley value.
+    Each gets `alone`, what fixing only it saves. The rest goes by how much of a host's delay the others hide: `solo`,
+    its cost as the only slow host, less `alone`. For two hosts this is the Shapley value. If they are late by 30 and
+    10, `joint` is 30, `alone` is (20, 0) and `solo` is (30, 10), so they get 25 and 5.
     """
     hidden = np.maximum(solo - alone, 0)
     shares: Array = alone + max(joint - alone.sum(), 0) * hidden / max(hidden.sum(), 1e-9)
@@ -101,7 +111,10 @@ def _shares(joint: float, alone: Array, solo: Array) -> Array:
 
 
 def _by_cause(model: Model, lane: Array, most: Array) -> Array:
-    """The work of each host's slowest lane beyond the typical lane's, for each of `CAUSES`."""
+    """Split `most`, the extra work of each host's slowest `lane`, into an array of hosts by steps by `CAUSES`.
+
+    Compute and input are each compared with the typical lane's, and the rest is put down to the host.
+    """
     segments, parts = model.segments, []
     for phases in (_COMPUTE, (Phase.INPUT,)):
         own = segments.by_turn(np.bincount(segments.of_point, model.points.work_in(phases), len(segments.work)))

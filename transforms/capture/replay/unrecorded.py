@@ -1,7 +1,7 @@
-"""Finds the collectives that a trace leaves out, such as an exchange of the loss on the host.
+"""Finds the collectives that a trace leaves out, such as an exchange of the loss on the host, and adds calls for them.
 
-One shows as a pause that nothing explains, which lanes enter at different times and leave together, in most steps.
-Taken for work, it would blame the hosts that wait.
+Such a collective shows as an unexplained pause that lanes enter at different times but leave together, in most steps.
+If the pause counted as work, the hosts that wait in it would look like the slow ones.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.capture.replay.clocks import Clocks
-from podlake.transforms.capture.replay.recording import Calls, Op, Recording
+from podlake.transforms.capture.replay.recording import CollectiveCalls, CollectiveOp, Recording
 from podlake.transforms.numeric.arrays import Array, group, rank_within
 from podlake.transforms.numeric.ranking import mean_by, order_by, quantile_by, spread_by
 from podlake.transforms.numeric.trees import NONE
@@ -22,50 +22,67 @@ from podlake.transforms.vocabulary.phases import Phase
 UNRECORDED = "unrecorded collective"
 
 _LONG, _TOGETHER = 0.02, 0.002  # Shares of a step: the least pause, and how far apart lanes can leave it.
-_WIDER = 4  # Its start must vary this many times more than its end does among the lanes.
-_MOSTLY, _FEWEST_STEPS = 0.6, 3
+_WIDER = 4  # A pause's start or length must vary this many times more than its end does among the lanes.
+_MOSTLY, _FEWEST_STEPS = 0.6, 3  # It must recur in this share of the steps, and in at least this many.
 
 
-class _Stays(NamedTuple):
-    """Times in which lanes do nothing that is known, on one clock, each with the lane's next call."""
+class _Pauses(NamedTuple):
+    """Intervals in which a lane does nothing that is known.
+
+    Attributes:
+        call: The lane's next call, which also gives the lane and the step.
+        entered, left: The start and end, on the common clock.
+    """
 
     call: Array
     entered: Array
     left: Array
 
-    def taken(self, rows: Array) -> _Stays:
-        return _Stays(*(each[rows] for each in self))
+    def taken(self, rows: Array) -> _Pauses:
+        return _Pauses(*(each[rows] for each in self))
 
 
 class _Meeting(NamedTuple):
-    """The lanes that pause in it, those that come last, and how far apart they all go on."""
+    """One execution of what may be an unrecorded collective.
 
-    waiting: _Stays
-    last: _Stays
+    Attributes:
+        waiting: The pauses of the lanes that waited in it.
+        last: The lanes that arrived last, and so hardly waited.
+        apart: The standard deviation of the times at which the lanes went on.
+    """
+
+    waiting: _Pauses
+    last: _Pauses
     apart: float
 
 
 def with_unrecorded(recording: Recording, clocks: Clocks) -> Recording:
-    """The recording with a call for each lane in each such collective; itself if there is none."""
+    """Return the recording with calls added for its unrecorded collectives, or the same object if it has none."""
     offset = clocks.offset[recording.host_of_call]
-    if len(recording.hosts) < 2 or not len((pauses := _pauses(recording, offset)).call):
+    if len(recording.hosts) < 2 or not len((pauses := _long_pauses(recording, offset)).call):
         return recording
     near = clocks.noise + int(_TOGETHER * recording.period)
-    if not (meetings := list(_meetings(recording, pauses, offset, near))):
+    if not (meetings := list(_candidate_meetings(recording, pauses, offset, near))):
         return recording
-    # Work that merely ends at the same time as other work does so no more exactly than it keeps its own length.
-    waiting = _Stays(*map(np.concatenate, zip(*(each.waiting for each in meetings), strict=True)))
+    # Equal work on several lanes also ends together. It is a wait only if its length varies from step to step much
+    # more than its end varies among the lanes. A `place` is one lane's pause before its n-th call of a step.
+    waiting = _Pauses(*map(np.concatenate, zip(*(each.waiting for each in meetings), strict=True)))
     meeting = np.repeat(np.arange(len(meetings)), [len(each.waiting.call) for each in meetings])
     place, first = group(recording.calls.lane[waiting.call], rank_within(recording.turn)[waiting.call])
     apart = quantile_by(place, np.array([each.apart for each in meetings])[meeting], len(first))
-    wavering = spread_by(place, waiting.left - waiting.entered, len(first))
-    is_wait = (wavering > _WIDER * (apart + 1)) & (np.bincount(place) >= max(_FEWEST_STEPS, _MOSTLY * recording.steps))
+    length_spread = spread_by(place, waiting.left - waiting.entered, len(first))
+    is_wait = (length_spread > _WIDER * (apart + 1)) & (
+        np.bincount(place) >= max(_FEWEST_STEPS, _MOSTLY * recording.steps)
+    )
     kept = [meetings[each] for each in np.flatnonzero(mean_by(meeting, is_wait[place], len(meetings)) >= 0.5)]
-    return _added(recording, kept, offset) if kept else recording
+    return _with_meetings(recording, kept, offset) if kept else recording
 
 
-def _meetings(recording: Recording, pauses: _Stays, offset: Array, near: int) -> Iterator[_Meeting]:
-    """The pauses that end together, or when another lane comes out of its work."""
+def _candidate_meetings(recording: Recording, pauses: _Pauses, offset: Array, near: int) -> Iterator[_Meeting]:
+    """Yield the groups of `pauses` that end within `near` of each other, with the lanes that they waited for.
+
+    A candidate spans at least two hosts. If it has several pauses, they start much further apart than they end.
+    """
     calls, lanes = recording.calls, len(recording.lanes.host)
     posted = calls.start + offset
     free_since = (
@@ -79,10 +96,11 @@ def _meetings(recording: Recording, pauses: _Stays, offset: Array, near: int) ->
     for rows in np.split(np.arange(len(pauses.call)), np.flatnonzero(np.diff(pauses.left) > near) + 1):
         waiting = pauses.taken(rows)
         together, resumed = int(waiting.left[0]), int(np.median(posted[waiting.call]))
-        # The last to come has no pause to speak of, and posts its next call when the others do; or it stays on.
+        # The last lane to arrive has no long pause, and posts its next call when the others do.
         prompt = by_post[slice(*np.searchsorted(posts, [resumed - near, resumed + near]))]
         prompt = _of_other_lanes(recording, prompt[free_since[prompt] < together], waiting.call)
-        last = _Stays(prompt, *[np.clip(together, free_since[prompt], posted[prompt])] * 2)
+        last = _Pauses(prompt, *[np.clip(together, free_since[prompt], posted[prompt])] * 2)
+        # Or it enters a pause after all the others, and stays in it for longer than they do.
         later = pauses.taken(np.arange(rows[-1] + 1, min(rows[-1] + 1 + lanes, len(pauses.call))))
         later = later.taken((later.entered > waiting.entered.max()) & (later.entered <= together))
         if len(rows) > 1 and len(later.call):
@@ -93,8 +111,8 @@ def _meetings(recording: Recording, pauses: _Stays, offset: Array, near: int) ->
                 yield _Meeting(waiting, last, float(np.std(ends)))
 
 
-def _pauses(recording: Recording, offset: Array) -> _Stays:
-    """The long pauses that a call follows, in order of their ends."""
+def _long_pauses(recording: Recording, offset: Array) -> _Pauses:
+    """The long stretches of idle or launch time that have a later call on their lane, in order of end."""
     calls, pieces = recording.calls, recording.pieces
     is_pause = np.isin(pieces.phase, (Phase.OTHER, Phase.LAUNCH)) & (pieces.time >= _LONG * recording.period)
     rows = np.flatnonzero(is_pause & (pieces.time >= 0.98 * (pieces.end - pieces.start)))
@@ -105,26 +123,28 @@ def _pauses(recording: Recording, offset: Array) -> _Stays:
         found = first + np.searchsorted(calls.start[first:stop], pieces.end[rows[own]])
         following[own] = np.where(found < stop, found, NONE)
     rows, call = rows[following != NONE], following[following != NONE]
-    pauses = _Stays(call, pieces.start[rows] + offset[call], pieces.end[rows] + offset[call])
+    pauses = _Pauses(call, pieces.start[rows] + offset[call], pieces.end[rows] + offset[call])
     return pauses.taken(np.argsort(pauses.left, kind="stable"))
 
 
 def _of_other_lanes(recording: Recording, calls: Array, taken: Array) -> Array:
-    """The first of some calls on each lane that has none of `taken`."""
+    """Keep the first of `calls` on each lane, except on the lanes that have a call in `taken`."""
     lanes, first = np.unique(recording.calls.lane[calls], return_index=True)
     found: Array = calls[first[~np.isin(lanes, recording.calls.lane[taken])]]
     return found
 
 
-def _added(recording: Recording, meetings: list[_Meeting], offset: Array) -> Recording:
-    """The recording with an op for each meeting, and its calls."""
+def _with_meetings(recording: Recording, meetings: list[_Meeting], offset: Array) -> Recording:
+    """Return the recording with one new op per meeting, and one call of it for each lane in the meeting."""
     calls, parts = recording.calls, [recording.calls]
     for op, meeting in enumerate(meetings, len(recording.ops)):
         call, entered, left = map(np.concatenate, zip(meeting.waiting, meeting.last, strict=True))
         step, ops, none = (np.full(len(call), each) for each in (calls.step[call[0]], op, NONE))
         times = (entered - offset[call], left - offset[call], left - entered)
-        parts.append(Calls(calls.lane[call], step, ops, *times, np.zeros(len(call), bool), none, none))
-    everything = Calls(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.append(CollectiveCalls(calls.lane[call], step, ops, *times, np.zeros(len(call), bool), none, none))
+    everything = CollectiveCalls(*map(np.concatenate, zip(*parts, strict=True)))
     order = order_by(everything.lane, everything.start)
-    ops_added = [Op(UNRECORDED, "other", process_group=str(number)) for number in range(len(meetings))]
-    return replace(recording, ops=[*recording.ops, *ops_added], calls=Calls(*(each[order] for each in everything)))
+    ops_added = [CollectiveOp(UNRECORDED, "other", process_group=str(number)) for number in range(len(meetings))]
+    return replace(
+        recording, ops=[*recording.ops, *ops_added], calls=CollectiveCalls(*(each[order] for each in everything))
+    )

@@ -1,4 +1,8 @@
-"""Says whose arrival each call needed, and so divides it into waiting and transfer."""
+"""Splits each call into waiting for its peers and transfer.
+
+If lanes post an all-reduce at 0, 2 and 7 ms and all leave it at 10, they wait for 7, 5 and 0 ms, and the transfer
+takes 3. A replay keeps the transfer and works out the waiting anew, so it must know which arrivals each call needs.
+"""
 
 from __future__ import annotations
 
@@ -16,27 +20,29 @@ from podlake.transforms.numeric.ranking import mean_by, order_by, quantile_by, s
 from podlake.transforms.numeric.trees import NONE
 
 _STEADIER = 4  # Calls that end together are a group if that makes their transfers this much steadier.
-_SAMPLES = 4
+_SAMPLES = 4  # Steadiness is judged on at least this many steps.
 _CONTRADICTED = 0.02  # XLA's groups are believed unless this share of an op's calls ends before a member arrives.
 _EAGER = 0.1  # If this share of an op's sends ends before the receive is posted, none of them waits for it.
 
 
 class Waits(NamedTuple):
-    """What the calls needed.
+    """Which arrivals each call needs, and how its time divides.
 
-    The arrivals are laid out in queues, each in order of time. A call needs an entry and all before it in its queue.
+    A queue lists the arrivals at a meeting in order of time, one entry each. A call needs one entry and all earlier
+    ones of that queue. So a meeting of n lanes takes n links, and not n * n. The first two arrays have a value per
+    entry, and the others a value per call.
 
     Attributes:
-        entry_call: The call that arrives in each entry.
-        entry_before: The entry before it in its queue, or `NONE`.
-        needs: For each call, its entry.
-        waiting: For each call, the time until the last arrival that it needed.
-        transfer: The time from then to its end.
-        meeting: As in `Matching`.
-        met: How many calls it met, itself included.
-        size: How many take part, recorded or not; 0 if the trace does not say.
-        partner: For a send or a receive, the lane of its peer; or else `NONE`.
-        is_inferred: Its peers are not stated, or not in a way that can be used.
+        entry_call: The call whose arrival the entry is.
+        entry_before: The previous entry of its queue, or `NONE`.
+        needs: The last entry that the call needs.
+        waiting: The time from its start to that arrival.
+        transfer: The time from then until its data was there.
+        meeting: As in `Matching`, but refined by the calls' times.
+        met: How many calls its meeting has, itself included.
+        size: How many lanes take part, recorded or not; 0 if the trace does not say.
+        partner: The peer's lane for a paired send or receive; `NONE` for other calls.
+        is_inferred: It has peers, but the trace does not state them in a way that can be used.
     """
 
     entry_call: Array
@@ -53,7 +59,7 @@ class Waits(NamedTuple):
 
 
 class _Queues(NamedTuple):
-    """Entries, and for some calls the entry that each needs."""
+    """`entry_call`, `entry_before` and `needs` of `Waits`, for all calls or for some."""
 
     call: Array
     before: Array
@@ -61,7 +67,7 @@ class _Queues(NamedTuple):
 
 
 def find_waits(recording: Recording, clocks: Clocks | None = None) -> Waits:
-    """Match a recording's calls, and divide each."""
+    """Match a recording's calls, and split each into waiting and transfer. Aligns the clocks unless they are given."""
     calls, matching = recording.calls, match(recording)
     clocks = clocks or align(recording, matching)
     offset = clocks.offset[recording.host_of_call]
@@ -69,21 +75,21 @@ def find_waits(recording: Recording, clocks: Clocks | None = None) -> Waits:
     matching = _with_xla_groups(recording, matching, start, end + clocks.noise)
     matching = _with_peers(recording, matching, start, end, clocks.noise)
 
-    # A stated group needs all its members. Elsewhere, whoever arrived after a call had ended was none of its peers.
+    # A call needs all members of a stated group. Otherwise it cannot have needed those that arrived after it ended.
     meeting = matching.meeting
     needs_all = matching.is_stated & ~recording.is_kind("broadcast", "collective-permute", "other")
-    reach = np.where(needs_all, np.iinfo(np.int64).max, end + clocks.noise)
-    queues = _queues(meeting, np.arange(len(start)), start, reach)
+    deadline = np.where(needs_all, np.iinfo(np.int64).max, end + clocks.noise)
+    queues = _queues(meeting, np.arange(len(start)), start, deadline)
     met = np.bincount(meeting)[meeting] if len(meeting) else meeting
     for narrower in (_subgroups, _permutes, _eager_sends):
         chosen, found = narrower(recording, matching, queues, start, end, clocks.noise)
         if len(chosen):
-            queues = _overlaid(queues, chosen, found)
+            queues = _with_queues(queues, chosen, found)
 
     last = np.maximum(start[queues.call[queues.needs]], start)
     transfer = np.maximum(end - last, 0)
-    # A transfer that was over when it was asked for is as long as those of its op that were waited for. A thread can
-    # be held up briefly even then.
+    # If the data was there before the lane asked for it, `end` overstates the transfer. Cap it at the median of the
+    # op's known transfers. A send or receive that blocked for under a tenth of it counts as such a case too.
     known = recording.is_end_known & ~(
         recording.is_point_to_point & calls.is_in_order & (10 * calls.blocked < transfer)
     )
@@ -92,44 +98,52 @@ def find_waits(recording: Recording, clocks: Clocks | None = None) -> Waits:
         transfer = np.where(known, transfer, np.minimum(transfer, usual[calls.op]))
     waiting = np.minimum(last, end) - start
     is_paired = recording.is_point_to_point & (met == 2)
+    # The sum of a pair's two lanes, less the own, is the other.
     both = np.bincount(meeting[is_paired], calls.lane[is_paired], len(meeting)).astype(np.int64)
     partner = np.where(is_paired, both[meeting] - calls.lane, NONE)
     inferred = ~matching.is_stated & (met > 1)
     return Waits(*queues, waiting, transfer, meeting, met, matching.size, partner, inferred, clocks)
 
 
-def _queues(meeting: Array, calls: Array, start: Array, reach: Array) -> _Queues:
-    """A queue for each meeting of some calls, in which each needs the arrivals up to its `reach`."""
+def _queues(meeting: Array, calls: Array, start: Array, deadline: Array) -> _Queues:
+    """Build one queue per meeting, in which each call needs the arrivals up to its `deadline`, and at least its own.
+
+    `calls` are indexes, and `meeting` has a value for each of them. `start` and `deadline` cover the whole recording.
+    """
     order = order_by(meeting, start[calls])
     members, is_first = calls[order], np.diff(meeting[order], prepend=-1) != 0
     last = np.cumsum(np.bincount(meeting)) - 1 if len(meeting) else meeting
     own = np.empty(len(order), np.int64)
     own[order] = np.arange(len(order))
     low, high, arrival = own, last[meeting], start[members]
-    low = np.where(arrival[high] <= reach[calls], high, low)
+    low = np.where(arrival[high] <= deadline[calls], high, low)
+    # A binary search, for all calls at once, for the last entry that arrives by the deadline.
     while len(unsure := np.flatnonzero(low < high)):
         middle = (low[unsure] + high[unsure] + 1) // 2
-        is_in = arrival[middle] <= reach[calls[unsure]]
+        is_in = arrival[middle] <= deadline[calls[unsure]]
         low[unsure[is_in]], high[unsure[~is_in]] = middle[is_in], middle[~is_in] - 1
     return _Queues(members, np.where(is_first, NONE, np.arange(len(order)) - 1), low)
 
 
-def _overlaid(queues: _Queues, chosen: Array, more: _Queues) -> _Queues:
-    """The queues with more entries, which the `chosen` calls need in place of their own."""
+def _with_queues(queues: _Queues, chosen: Array, more: _Queues) -> _Queues:
+    """Append the queues `more` to `queues`, and point the `chosen` calls at their entries in `more`."""
     count, needs = len(queues.call), queues.needs.copy()
     needs[chosen] = more.needs + count
     before = np.where(more.before == NONE, NONE, more.before + count)
     return _Queues(np.append(queues.call, more.call), np.append(queues.before, before), needs)
 
 
-def _with_xla_groups(recording: Recording, matching: Matching, start: Array, reach: Array) -> Matching:
-    """Split meetings by XLA's replica groups, for the ops whose times agree that its numbers are the devices'."""
+def _with_xla_groups(recording: Recording, matching: Matching, start: Array, deadline: Array) -> Matching:
+    """Split meetings by XLA's replica groups, for the ops whose times confirm those groups.
+
+    The numbers in the groups need not be the lanes' ranks. If they are not, calls seem to end before a member arrives.
+    """
     chosen = ~matching.is_stated & ~recording.is_point_to_point & (matching.size > 0)
     if not chosen.any() or not has_ranks(recording):
         return matching
     members = by_rank(recording, chosen, lambda op, ranks: group_of(op.replica_groups, ranks)[0])
     meeting, first = group(matching.meeting, members)
-    is_early = reach < extremes(meeting, start, len(first))[1][meeting]
+    is_early = deadline < extremes(meeting, start, len(first))[1][meeting]
     op = recording.calls.op
     believed = chosen & (mean_by(op, is_early | (members == NONE), len(recording.ops)) < _CONTRADICTED)[op]
     meeting = group(matching.meeting, np.where(believed, members, NONE))[0]
@@ -137,7 +151,7 @@ def _with_xla_groups(recording: Recording, matching: Matching, start: Array, rea
 
 
 def _with_peers(recording: Recording, matching: Matching, start: Array, end: Array, noise: int) -> Matching:
-    """Let the sends and receives that state no peer meet the one that is inferred."""
+    """Infer the peer of each send or receive that states none, and put the two in one meeting."""
     if not len(calls := np.flatnonzero(recording.is_point_to_point & ~matching.is_stated)):
         return matching
     peer, meeting = infer_peers(recording, calls, start, end, noise), matching.meeting.copy()
@@ -148,9 +162,13 @@ def _with_peers(recording: Recording, matching: Matching, start: Array, end: Arr
 def _subgroups(
     recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
 ) -> tuple[Array, _Queues]:
-    """The calls that the arrivals of those which end with them explain far better than all arrivals do."""
-    is_open = ~matching.is_stated & ~recording.is_point_to_point & (recording.calls.event_id != NONE)
-    calls = np.flatnonzero(is_open & recording.is_end_known)
+    """Find the calls that wait for only a part of their meeting. Returns their indexes, and queues of those parts.
+
+    A meeting without stated groups may hold several, each of which ends together. A call needs only those that end
+    with it if its transfer, counted from their last arrival, is far steadier over the steps than counted from all.
+    """
+    is_unstated = ~matching.is_stated & ~recording.is_point_to_point & (recording.calls.event_id != NONE)
+    calls = np.flatnonzero(is_unstated & recording.is_end_known)
     calls = calls[order_by(matching.meeting[calls], end[calls])]
     is_new = np.diff(matching.meeting[calls], prepend=-1) != 0
     cluster = np.cumsum(is_new | (np.diff(end[calls], prepend=0) > noise)) - 1
@@ -167,13 +185,17 @@ def _subgroups(
 def _permutes(
     recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
 ) -> tuple[Array, _Queues]:
-    """The permutes whose source is stated, and had arrived. Each needs only that one and itself."""
+    """Find the collective-permutes that wait only for their stated source. Returns their indexes and their queues.
+
+    Each queue has two entries: the call and its source. Pairs that the times contradict are not used.
+    """
     chosen = recording.is_kind("collective-permute")
     if not chosen.any() or not has_ranks(recording):
         return np.empty(0, np.int64), queues
     calls = np.flatnonzero(chosen)
     source = by_rank(recording, chosen, lambda op, ranks: peer_of(op.source_target_pairs, ranks, False))[calls]
     own = recording.lanes.rank[recording.calls.lane[calls]]
+    # Look up (meeting, source rank) among the calls' own (meeting, rank), which are the first half of the keys.
     key, first = group(np.tile(matching.meeting[calls], 2), np.append(own, source))
     sender = calls.take(first[key[len(calls) :]], mode="clip")
     is_found = (first[key[len(calls) :]] < len(calls)) & (source != NONE)
@@ -189,7 +211,10 @@ def _permutes(
 def _eager_sends(
     recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
 ) -> tuple[Array, _Queues]:
-    """The sends that go to a buffer, and so need nobody but themselves."""
+    """Find the sends that go to a buffer, and so do not wait for the receiver. Returns their indexes and their queues.
+
+    Each queue holds only the send itself.
+    """
     if not len(calls := np.flatnonzero(recording.is_point_to_point & recording.is_kind("send"))):
         return calls, queues
     received = extremes(matching.meeting, start, len(start))[1][matching.meeting[calls]]
