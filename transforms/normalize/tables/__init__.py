@@ -34,7 +34,7 @@ CHUNK_BYTES = 2**28  # Of text, since an Arrow string column ends at 2 GiB.
 def tables(profile: Profile, *, is_packed: bool = False) -> dict[Table, Iterator[pa.Table]]:
     """Each table as a lazy series of chunks, so that no large one is ever whole in memory.
 
-    If `is_packed`, the chunks have the columns that format 2 stores.
+    If `is_packed`, the chunks have the columns that the lake stores.
     """
     timeline, columns = profile.timeline, EventColumns(profile, is_packed)
     form = packed if is_packed else events

@@ -41,7 +41,7 @@ def _repeated(texts: pa.DictionaryArray, counts: Array) -> pa.Array:
 
 
 class EventColumns:
-    """Gives the columns of each event table for a range of a profile's events: those of format 2 if `is_packed`."""
+    """Gives the columns of each event table for a range of a profile's events: the stored ones if `is_packed`."""
 
     def __init__(self, profile: Profile, is_packed: bool) -> None:
         self._profile, self._timeline, self._is_packed = profile, profile.timeline, is_packed
