@@ -95,7 +95,7 @@ def test_jax_that_runs_op_by_op_is_eager(analyse):
     loop = Loop()
     for name in ["matmul", "tanh", "add", "multiply", "add", "_mean", "matmul", "subtract", "sqrt"] * 6:
         loop.dispatch(name, 0.2, [f"jit({name})/{name}"])
-        loop.now += 1
+        loop.now += 0.9  # Within Python's pause between two ops.
     found = "SELECT kind, contains(advice, 'jax.jit'), o.steps FROM bottlenecks JOIN overview AS o USING (run)"
     assert analyse(loop)(found) == [("eager", True, 6)]
 
