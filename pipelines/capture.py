@@ -32,7 +32,7 @@ _COLLECT_SECONDS = 600  # A server answers only once it has gathered its events,
 
 
 @dataclass(frozen=True)
-class Capture:
+class CaptureResult:
     """The outcome of a recording: its folder, the files written there, and the workers that failed."""
 
     folder: str
@@ -77,7 +77,7 @@ def capture(
     device_level: int = 1,
     python_level: int = 0,
     retries: int = 2,
-) -> Capture:
+) -> CaptureResult:
     """Record all workers at once into a new folder of `logdir`, laid out as TensorBoard does.
 
     An attempt is repeated while a worker cannot be reached, or none has any events. The last takes what it can get.
@@ -101,7 +101,7 @@ def capture(
     return _attempt(workers, root, options, needs_all=False)
 
 
-def _attempt(addresses: list[str], root: str, options: profiler_pb2.Options, needs_all: bool) -> Capture:
+def _attempt(addresses: list[str], root: str, options: profiler_pb2.Options, needs_all: bool) -> CaptureResult:
     """Record the workers once. With `needs_all`, record none if any is unreachable."""
     settings = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
     with ExitStack() as stack:
@@ -111,7 +111,7 @@ def _attempt(addresses: list[str], root: str, options: profiler_pb2.Options, nee
         session = _new_session(root)
         folder = f"{root}/{session}"
         if failures and needs_all:
-            return Capture(folder, [], failures)
+            return CaptureResult(folder, [], failures)
         request = profiler_pb2.Request(
             duration_ms=options.duration_ms, options=options, repository_root=root, session_id=session, emit_xspace=True
         )
@@ -124,7 +124,7 @@ def _attempt(addresses: list[str], root: str, options: profiler_pb2.Options, nee
                 files.append(call.result())
             except PodlakeError as error:
                 failures[address] = str(error)
-        return Capture(folder, files, failures)
+        return CaptureResult(folder, files, failures)
 
 
 def _unreachable(channels: dict[str, grpc.Channel]) -> Iterable[str]:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import requires
 
 import generate
@@ -46,6 +47,13 @@ def test_imports_point_one_way(package):
     assert files
     for file in files:
         assert not forbidden & {name.removeprefix("podlake.").partition(".")[0] for name in imports(file)}, file
+
+
+def test_no_two_classes_share_a_name():
+    files = (file for folder in FOLDERS.values() for file in (ROOT / folder).rglob("*.py"))
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
+    counts = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_generated_files_are_fresh():

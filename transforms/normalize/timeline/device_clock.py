@@ -21,7 +21,7 @@ from podlake.transforms.numeric.jit import kernel
 _LONGEST_PS, _MOST_SHIFT_PS = 2**61, 2**31
 
 
-class DeviceClock(NamedTuple):
+class ClockShifts(NamedTuple):
     """A TPU's own times, stored for each event as differences from its recorded start and duration.
 
     `type` is the integer type of the two original stats. It is `NO_VALUE` if the event lacks them or they cannot be
@@ -41,13 +41,13 @@ class Times(NamedTuple):
     is_aggregate: Array
 
 
-def split_off(stats: pa.Table, texts: pa.Array, planes: Sequence[Plane], times: Times) -> tuple[DeviceClock, pa.Table]:
+def split_off(stats: pa.Table, texts: pa.Array, planes: Sequence[Plane], times: Times) -> tuple[ClockShifts, pa.Table]:
     """Take the two clock stats of the events on `planes` out of `stats`.
 
-    Returns them as a `DeviceClock`, and the rest.
+    Returns them as a `ClockShifts`, and the rest.
     """
     # Pages of zeros that are never written cost no memory.
-    clock = DeviceClock(*(np.zeros(len(times.start), dtype) for dtype in (np.uint8, np.int64, np.int32)))
+    clock = ClockShifts(*(np.zeros(len(times.start), dtype) for dtype in (np.uint8, np.int64, np.int32)))
     if not planes:
         return clock, stats
     offset, duration = (pc.index(texts, name).as_py() for name in (OFFSET_STAT, DURATION_STAT))
@@ -63,7 +63,7 @@ def split_off(stats: pa.Table, texts: pa.Array, planes: Sequence[Plane], times: 
 
 @kernel
 def _fold(
-    stats: tuple[Array, ...], rows: tuple[int, int], names: tuple[int, int], times: Times, to: DeviceClock, kept: Array
+    stats: tuple[Array, ...], rows: tuple[int, int], names: tuple[int, int], times: Times, to: ClockShifts, kept: Array
 ) -> None:
     """Fill in `to` for each event in a range of stat rows that has exactly one valid offset and one valid duration, and
     clear `kept` for those two rows.
