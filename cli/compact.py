@@ -7,7 +7,7 @@ import argparse
 from podlake.cli import units
 from podlake.cli.durations import duration
 from podlake.cli.terminal import counted, plain
-from podlake.lake.compaction import GRACE
+from podlake.lake.upkeep.compaction import GRACE
 from podlake.pipelines.upkeep import compact
 
 

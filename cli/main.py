@@ -135,7 +135,7 @@ def _run(arguments: list[str], is_whole_process: bool) -> int:
     elif left:
         parser.error(f"unrecognized arguments: {' '.join(left)}")
     if args.billing_project:
-        from podlake.lake.storage import BILLING_PROJECT
+        from podlake.lake.storage.interface import BILLING_PROJECT
 
         os.environ[BILLING_PROJECT] = args.billing_project
     return int(args.handler(args))

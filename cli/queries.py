@@ -12,7 +12,7 @@ from types import FrameType
 import duckdb
 
 from podlake.lake import Lake, PodlakeError
-from podlake.lake.damage import fault_of
+from podlake.lake.log.damage import fault_of
 
 _DATA_FILE = re.compile(r"data/\w+/(?:[0-9a-f]{16}/)?[0-9a-f]{16}\.parquet")
 _UNDECODABLE = re.compile(r"(?i)parquet|thrift|TProtocol|zstd|decompress|corrupt|out of buffer|dictionary|encoding")

@@ -7,7 +7,7 @@ import argparse
 from podlake.cli.arguments import lake_option
 from podlake.cli.terminal import counted, plain
 from podlake.lake import Lake
-from podlake.lake.removal import NOTHING_LEFT, restore
+from podlake.lake.upkeep.removal import NOTHING_LEFT, restore
 from podlake.pipelines.upkeep import catch_up, remove
 
 

@@ -7,7 +7,7 @@ import sys
 from podlake.cli.arguments import label
 from podlake.cli.durations import duration
 from podlake.lake import PodlakeError
-from podlake.lake.storage import BILLING_PROJECT
+from podlake.lake.storage.interface import BILLING_PROJECT
 from podlake.pipelines import submit
 from podlake.pipelines.jobs import EVERY
 

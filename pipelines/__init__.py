@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from podlake.lake.compaction import Compaction
 from podlake.lake.migration.procedure import Migration
-from podlake.lake.verification import Verification
+from podlake.lake.upkeep.compaction import Compaction
+from podlake.lake.upkeep.verification import Verification
 from podlake.pipelines.jobs import ingest, submit, watch
 from podlake.pipelines.prediction import whatif
 from podlake.pipelines.summary import Summary

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 
-from podlake.lake import answers, leases
 from podlake.lake.layout import new_id
+from podlake.lake.log import answers, leases
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import ListingCounts, Summary, summarise
 from podlake.pipelines.upkeep import catch_up

@@ -19,7 +19,7 @@ from datetime import UTC, datetime
 import grpc
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import absolute, storage_for
+from podlake.lake.storage.locations import absolute, storage_for
 from podlake.schemas.proto import profiler_pb2
 
 _log = logging.getLogger(__name__)

@@ -11,9 +11,10 @@ from typing import Any
 
 from apache_beam.options import pipeline_options as flags
 
-from podlake.lake import PodlakeError, leases
+from podlake.lake import PodlakeError
 from podlake.lake.layout import new_id
-from podlake.lake.storage import is_remote, storage_for
+from podlake.lake.log import leases
+from podlake.lake.storage.locations import is_remote, storage_for
 from podlake.pipelines import graphs, job_notes
 from podlake.pipelines.request import NO_DUMPS, Request
 from podlake.pipelines.runner import is_runner, new_pipeline

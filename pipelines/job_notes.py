@@ -6,7 +6,8 @@ import json
 import logging
 from dataclasses import asdict
 
-from podlake.lake import Lake, leases
+from podlake.lake import Lake
+from podlake.lake.log import leases
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import ListingCounts
 from podlake.transforms import Dump

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import Location
+from podlake.lake.storage.locations import Location
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.polling import poll
 from podlake.pipelines.request import NO_DUMPS, Request

@@ -10,8 +10,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from podlake.lake import Lake, PodlakeError, StorageError
-from podlake.lake.compaction import needs_compacting
-from podlake.lake.storage import File, is_remote
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import is_remote
+from podlake.lake.upkeep.compaction import needs_compacting
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request
 from podlake.pipelines.summary import Summary

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import Location
+from podlake.lake.storage.locations import Location
 from podlake.transforms.capture.prediction import Prediction
 
 

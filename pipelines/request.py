@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from podlake.lake import Lake
-from podlake.lake.storage import Location, absolute_all
+from podlake.lake.storage.locations import Location, absolute_all
 from podlake.transforms.decode.formats import FORMATS
 from podlake.transforms.discover.changes import DumpChanges, IngestedProfiles, checked_patterns
 from podlake.transforms.discover.listing import Listing, list_sources

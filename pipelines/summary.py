@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, catalog
+from podlake.lake import Lake
 from podlake.lake.layout import batch_file
+from podlake.lake.log import catalog
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
 from podlake.transforms.discover.changes import DumpChanges

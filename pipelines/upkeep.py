@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from podlake.lake import Lake, compaction, removal, verification
-from podlake.lake.compaction import GRACE, Compaction
-from podlake.lake.storage import Location
-from podlake.lake.verification import Verification
+from podlake.lake import Lake
+from podlake.lake.storage.locations import Location
+from podlake.lake.upkeep import compaction, removal, verification
+from podlake.lake.upkeep.compaction import GRACE, Compaction
+from podlake.lake.upkeep.verification import Verification
 
 
 def compact(

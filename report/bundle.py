@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from importlib.resources.abc import Traversable
 
-from podlake.lake.storage import File, storage_for
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import storage_for
 from podlake.report.data import as_script
 from podlake.report.output import Write
 from podlake.report.ownership import not_ours, part_of, require_own

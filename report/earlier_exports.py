@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from podlake.lake.errors import some_of
-from podlake.lake.storage import File, is_remote, storage_for
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import is_remote, storage_for
 from podlake.report.ownership import not_ours, part_of
 from podlake.sql.text import literal
 

@@ -14,7 +14,8 @@ import duckdb
 import pyarrow as pa
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import absolute, in_parallel, storage_for
+from podlake.lake.storage.interface import in_parallel
+from podlake.lake.storage.locations import absolute, storage_for
 from podlake.report.earlier_exports import is_exported_database, is_exported_table, listed_tables, parquet_files
 from podlake.report.output import create
 from podlake.report.ownership import require_own

@@ -9,7 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
-from podlake.lake.storage import REQUESTS, File, storage_for
+from podlake.lake.storage.interface import REQUESTS, File
+from podlake.lake.storage.locations import storage_for
 
 Write = Callable[[str, str], None]
 

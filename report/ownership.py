@@ -9,7 +9,8 @@ import os
 from collections.abc import Callable, Iterable
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import File, in_parallel, is_remote, storage_for
+from podlake.lake.storage.interface import File, in_parallel
+from podlake.lake.storage.locations import is_remote, storage_for
 
 
 def not_ours(uri: str, why: str = "podlake did not write this") -> PodlakeError:

@@ -14,7 +14,7 @@ from typing import Any
 import duckdb
 
 from podlake.lake import PodlakeError
-from podlake.lake.storage import absolute
+from podlake.lake.storage.locations import absolute
 from podlake.report import sections
 from podlake.report.bundle import asset, require_room, write_assets
 from podlake.report.data import Key, Reader, Rows, as_script

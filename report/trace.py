@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 
 from podlake.lake import Lake, PodlakeError
 from podlake.lake.errors import unknown
-from podlake.lake.storage import File, absolute
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import absolute
 from podlake.report.output import create
 from podlake.report.ownership import part_of, require_own
 from podlake.report.timeline import EVER, json_trace, proto_trace, query, reading

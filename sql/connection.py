@@ -12,12 +12,13 @@ from dataclasses import dataclass
 import duckdb
 import pyarrow as pa
 
-from podlake.lake import Lake, catalog, duplicates
-from podlake.lake.compaction import needs_compacting
-from podlake.lake.damage import damaged_tables
+from podlake.lake import Lake
 from podlake.lake.errors import unknown
 from podlake.lake.layout import new_id
-from podlake.lake.storage import is_remote
+from podlake.lake.log import catalog, duplicates
+from podlake.lake.log.damage import damaged_tables
+from podlake.lake.storage.locations import is_remote
+from podlake.lake.upkeep.compaction import needs_compacting
 from podlake.schemas import log
 from podlake.sql import answered, not_computed, tuning
 from podlake.sql.contents import Contents

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from podlake.lake import Lake, answers, catalog
+from podlake.lake import Lake
+from podlake.lake.log import answers, catalog
 from podlake.schemas.answers import ANSWERS
 from podlake.sql import not_computed
 

@@ -24,9 +24,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, catalog
+from podlake.lake import Lake
 from podlake.lake.errors import NotFoundError
-from podlake.lake.storage import File, in_parallel
+from podlake.lake.log import catalog
+from podlake.lake.storage.interface import File, in_parallel
 from podlake.sql import tuning
 from podlake.sql.connection import OpenLake, open_contents
 from podlake.sql.contents import Contents

@@ -10,7 +10,7 @@ from fsspec import AbstractFileSystem
 
 from podlake.lake import Lake
 from podlake.lake.fetching import Fetcher
-from podlake.lake.ranges import RangeFile
+from podlake.lake.storage.ranges import RangeFile
 
 
 class LakeFileSystem(AbstractFileSystem):  # type: ignore[misc]

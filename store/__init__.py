@@ -1,4 +1,7 @@
-"""Storage on disk or in GCS, the lake's file layout, and its commits. Installed as `podlake.lake`."""
+"""A lake's files and commits. Installed as `podlake.lake`.
+
+Each part imports only those before it: `storage/`, `commits`, `layout`, `log/`, `migration/` and `upkeep/`.
+"""
 
 from podlake.lake.errors import PodlakeError, StorageError
 from podlake.lake.layout import FORMAT_VERSION, Lake

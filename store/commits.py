@@ -16,8 +16,9 @@ from typing import TypeVar
 import pyarrow as pa
 
 from podlake.lake.errors import ContentError, NotFoundError, damaged
-from podlake.lake.parquet import read_parquet, write_parquet
-from podlake.lake.storage import File, in_parallel, storage_for
+from podlake.lake.storage.interface import File, in_parallel
+from podlake.lake.storage.locations import storage_for
+from podlake.lake.storage.parquet import read_parquet, write_parquet
 from podlake.schemas import Table
 
 _Result = TypeVar("_Result")

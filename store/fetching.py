@@ -6,11 +6,11 @@ import threading
 from collections import OrderedDict, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from podlake.lake import checksums
-from podlake.lake.damage import explain
 from podlake.lake.errors import ContentError, NotFoundError
 from podlake.lake.layout import Lake, table_of
-from podlake.lake.storage import REQUESTS
+from podlake.lake.log.damage import explain
+from podlake.lake.storage import checksums
+from podlake.lake.storage.interface import REQUESTS
 
 # A file up to this size is fetched in one request, and checked. Of a larger one, only the ranges that are read.
 _SMALL_BYTES = 4 * 2**20

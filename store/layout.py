@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from podlake.lake.commits import Log
 from podlake.lake.errors import ContentError, PodlakeError, damaged, no_lake
-from podlake.lake.parquet import read_parquet, row_groups, write_parquet
-from podlake.lake.storage import BILLING_PROJECT, Storage, absolute, storage_for
+from podlake.lake.storage.interface import BILLING_PROJECT, Storage
+from podlake.lake.storage.locations import absolute, storage_for
+from podlake.lake.storage.parquet import read_parquet, row_groups, write_parquet
 from podlake.schemas import Table
 from podlake.schemas.log import BATCH_ID
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from ranks import data_parallel, traces
 from traces import Trace, steady, write
 
-from podlake.lake import Lake, catalog, logs
+from podlake.lake import Lake
 from podlake.lake.layout import batch_file, own_file
+from podlake.lake.log import catalog, logs
 from podlake.pipelines import ingest
 from podlake.sql import connect
 from podlake.transforms.tools import Tool

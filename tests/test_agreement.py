@@ -26,9 +26,10 @@ EQUAL = {
         for phase, column in PHASES.items()
     },
     "wall_time adds up": f"SELECT run, steady_period_ms, {OF_WALL_TIME.format('true')} FROM {WITH_STEPS}",
-    "overview adds up": f"SELECT run, steady_period_ms, {COMMON} + device_compute_ms + host_compute_ms FROM {WITH_STEPS}",
-    "idle time": f"""SELECT run, any_value(steady_period_ms - idle_ms), sum(device_ms_per_step) FROM wall_time {BY_CAPTURE}
-        WHERE idle_ms IS NOT NULL GROUP BY run, capture""",
+    "overview adds up": f"""SELECT run, steady_period_ms, {COMMON} + device_compute_ms + host_compute_ms
+        FROM {WITH_STEPS}""",
+    "idle time": f"""SELECT run, any_value(steady_period_ms - idle_ms), sum(device_ms_per_step)
+        FROM wall_time {BY_CAPTURE} WHERE idle_ms IS NOT NULL GROUP BY run, capture""",
     "a host's input": """SELECT run, input_fraction, input_ms / steady_period_ms FROM overview_by_host
         WHERE steady_period_ms > 0""",
     "input_summary": f"""SELECT run, unnest([i.input_ms, mean_fraction]), unnest([o.input_ms, input_fraction])
@@ -36,20 +37,22 @@ EQUAL = {
     "input_steps": f"""SELECT run, avg(i.input_ms), any_value(o.input_ms) FROM input_steps AS i {BY_CAPTURE}
         WHERE is_steady AND hosts = 1 AND devices <= 1 GROUP BY run, capture""",
     "step_breakdown": f"""SELECT run, unnest([sum(mean_ms), sum(mean_ms) FILTER (part = 'input')]),
-        unnest([any_value(steady_period_ms), any_value(input_ms)]) FROM step_breakdown {BY_CAPTURE} GROUP BY run, capture""",
-    "pod_viewer adds up": f"SELECT run, period_ms, {COMMON} + compute_ms + host_ms FROM pod_viewer WHERE NOT is_sparse_core",
+        unnest([any_value(steady_period_ms), any_value(input_ms)])
+        FROM step_breakdown {BY_CAPTURE} GROUP BY run, capture""",
+    "pod_viewer adds up": f"""SELECT run, period_ms, {COMMON} + compute_ms + host_ms FROM pod_viewer
+        WHERE NOT is_sparse_core""",
     "pod_viewer's mean": """SELECT run, unnest([p.input_ms, p.collective_ms]), unnest([h.input_ms, h.collective_ms])
         FROM (
             SELECT profile_id, avg(COLUMNS('_ms$')) FROM (
-                SELECT profile_id, step_index, avg(COLUMNS('^(input|collective)_ms$')), count(*) AS cores FROM pod_viewer
-                WHERE is_steady AND NOT is_sparse_core GROUP BY profile_id, step_index
+                SELECT profile_id, step_index, avg(COLUMNS('^(input|collective)_ms$')), count(*) AS cores
+                FROM pod_viewer WHERE is_steady AND NOT is_sparse_core GROUP BY profile_id, step_index
                 QUALIFY min(cores) OVER (PARTITION BY profile_id) = max(cores) OVER (PARTITION BY profile_id)
             ) GROUP BY ALL
         ) AS p JOIN overview_by_host AS h USING (profile_id)""",
     "the pace": f"""SELECT run, unnest([f.steady_period_ms, t.steady_period_ms]), o.steady_period_ms
         FROM fleet AS f JOIN trends AS t USING (run_id, run, capture) {BY_CAPTURE}""",
-    "a finding's share": f"""SELECT run, lost_fraction, lost_ms_per_step / steady_period_ms FROM bottlenecks {BY_CAPTURE}
-        WHERE lost_ms_per_step IS NOT NULL""",
+    "a finding's share": f"""SELECT run, lost_fraction, lost_ms_per_step / steady_period_ms
+        FROM bottlenecks {BY_CAPTURE} WHERE lost_ms_per_step IS NOT NULL""",
     "the stragglers' sum": """SELECT run, any_value(b.lost_ms_per_step), sum(s.lost_ms_per_step)
         FROM stragglers AS s FULL JOIN (FROM bottlenecks WHERE kind = 'straggler') AS b USING (run, capture)
         GROUP BY run, capture""",

@@ -11,7 +11,8 @@ from fleet import FLEET, POD, POD_VERDICT, VERDICT, python, unused_files
 from traces import gpu_job, steady, write
 
 from podlake.cli.main import main
-from podlake.lake import Lake, answers
+from podlake.lake import Lake
+from podlake.lake.log import answers
 from podlake.pipelines import ReplayCaptures, compact, ingest, remove, verify, whatif
 from podlake.schemas import log
 from podlake.schemas.answers import ANSWERS

@@ -17,7 +17,8 @@ from proxy import flipped
 from traces import steady, write
 
 from podlake.cli.main import main
-from podlake.lake import PodlakeError, damage, leases
+from podlake.lake import PodlakeError
+from podlake.lake.log import damage, leases
 from podlake.pipelines import compact, ingest, remove, verify
 from podlake.schemas import log
 from podlake.sql import connect

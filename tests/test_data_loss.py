@@ -14,8 +14,9 @@ from kineto import ddp_job
 from traces import Trace, gpu_job, steady, write
 
 from podlake.cli.main import main
-from podlake.lake import compaction, local
-from podlake.lake.storage import File
+from podlake.lake.storage import local
+from podlake.lake.storage.interface import File
+from podlake.lake.upkeep import compaction
 from podlake.pipelines import compact, ingest, remove
 
 NOW = timedelta()

@@ -17,7 +17,8 @@ from google.cloud import dataflow_v1beta3
 from proxy import as_json, refusal, serving
 
 from podlake.cli.main import main
-from podlake.lake import Lake, leases
+from podlake.lake import Lake
+from podlake.lake.log import leases
 from podlake.pipelines import submit
 from podlake.schemas import log
 from podlake.transforms.execute import isolation

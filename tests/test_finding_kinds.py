@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 from conftest import ROOT, ask, make_pod
 
-from podlake.lake import Lake, catalog
+from podlake.lake import Lake
+from podlake.lake.log import catalog
 from podlake.pipelines import ingest
 from podlake.schemas.replays import HOST_DELAYS, REPLAYS
 from podlake.sql.building import Build

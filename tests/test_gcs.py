@@ -18,7 +18,7 @@ from traces import steady, write
 
 from podlake.cli.main import main
 from podlake.lake import Lake, PodlakeError, fetching
-from podlake.lake.storage import BILLING_PROJECT
+from podlake.lake.storage.interface import BILLING_PROJECT
 from podlake.pipelines import compact, ingest, verify
 from podlake.report import sections
 from podlake.report.site import write_report

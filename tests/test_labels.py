@@ -1,7 +1,8 @@
 import pytest
 from traces import steady, write
 
-from podlake.lake import Lake, catalog
+from podlake.lake import Lake
+from podlake.lake.log import catalog
 from podlake.pipelines import compact, ingest
 
 DUMP = "run/plugins/profile/2026_01_01_00_00_00/a.xplane.pb"

@@ -11,7 +11,7 @@ from traces import steady, write
 
 from podlake.lake import Lake, StorageError
 from podlake.lake.errors import DeniedError
-from podlake.lake.local import LocalStorage
+from podlake.lake.storage.local import LocalStorage
 from podlake.pipelines import ingest
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request

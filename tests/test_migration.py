@@ -14,9 +14,10 @@ from fleet import killed_at, meanwhile, unused_files, upload
 from traces import steady, write
 
 from podlake.cli.main import main
-from podlake.lake import FORMAT_VERSION, Lake, PodlakeError, ranges
+from podlake.lake import FORMAT_VERSION, Lake, PodlakeError
 from podlake.lake.layout import write_marker
 from podlake.lake.migration import procedure
+from podlake.lake.storage import ranges
 from podlake.pipelines import Migration, compact, ingest, migrate, remove, verify, watch
 from podlake.schemas import TABLES, log, packed
 from podlake.sql import connect

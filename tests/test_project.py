@@ -49,6 +49,14 @@ def test_imports_point_one_way(package):
         assert not forbidden & {name.removeprefix("podlake.").partition(".")[0] for name in imports(file)}, file
 
 
+def test_the_parts_of_the_store_import_only_those_before_them():
+    order = ["errors", "storage", "commits", "layout", "log", "fetching", "migration", "upkeep"]
+    for file in set((ROOT / "store").rglob("*.py")) - {ROOT / "store/__init__.py"}:
+        own = order.index(file.relative_to(ROOT / "store").parts[0].removesuffix(".py"))
+        used = {name.split(".")[2] for name in imports(file) if name.startswith("podlake.lake.")}
+        assert used <= set(order[: own + 1]), file
+
+
 def test_no_two_classes_share_a_name():
     files = (file for folder in FOLDERS.values() for file in (ROOT / folder).rglob("*.py"))
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))

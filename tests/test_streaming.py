@@ -11,7 +11,8 @@ from conftest import PODLAKE, ask
 from fleet import FLEET, POD, POD_VERDICT, VERDICT, clean_holdings, holdings, upload
 from traces import steady, write
 
-from podlake.lake import Lake, PodlakeError, StorageError, compaction
+from podlake.lake import Lake, PodlakeError, StorageError
+from podlake.lake.upkeep import compaction
 from podlake.pipelines import ReplayCaptures, ingest, remove, watch
 from podlake.pipelines.request import Request
 from podlake.schemas import log

@@ -12,7 +12,9 @@ from fleet import FLEET, clean_holdings, holdings, meanwhile, unused_files
 from traces import Trace, steady, write
 
 from podlake.cli.main import main
-from podlake.lake import Lake, PodlakeError, commits, compaction, layout, leases, merging
+from podlake.lake import Lake, PodlakeError, commits, layout
+from podlake.lake.log import leases
+from podlake.lake.upkeep import compaction, merging
 from podlake.pipelines import compact, ingest, remove
 from podlake.schemas import log
 from podlake.sql import connect
@@ -65,7 +67,7 @@ def test_compaction_merges_at_once_and_deletes_after_the_grace_period(lake, logs
 def test_the_grace_period_counts_from_a_files_last_use(lake, logs, monkeypatch):
     def pass_a_day():
         earlier = {str(file) for file in files(lake)}
-        monkeypatch.setattr("podlake.lake.local.File", aged(earlier))
+        monkeypatch.setattr("podlake.lake.storage.local.File", aged(earlier))
 
     def aged(uris, file=commits.File):
         return lambda uri, *rest: file(uri, *rest[:-1], rest[-1] - 90_000 * (uri in uris))

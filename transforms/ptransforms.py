@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from podlake.lake import Lake
 from podlake.lake.layout import new_id
-from podlake.lake.storage import Location, absolute_all
+from podlake.lake.storage.locations import Location, absolute_all
 from podlake.schemas.structure import PROBLEMS
 from podlake.transforms.capture.ptransform import second_stage
 from podlake.transforms.discover.changes import IngestedProfiles, checked_patterns

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.lake.layout import batch_file, new_id
-from podlake.lake.logs import Record
+from podlake.lake.log.logs import Record
 from podlake.lake.migration import own_files, small_tables
 from podlake.lake.migration.old_lake import OldLake, has_checksum
-from podlake.lake.storage import in_parallel
+from podlake.lake.storage.interface import in_parallel
 
 _FEW_EVENTS = 2**14  # The files of such a profile cost more in waits for storage than in bytes.
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from podlake.lake import checksums
 from podlake.lake.commits import Log
-from podlake.lake.damage import explain
 from podlake.lake.errors import ContentError, NotFoundError
 from podlake.lake.layout import Lake
-from podlake.lake.parquet import decode_parquet, decoding
-from podlake.lake.ranges import RangeFile, whole_or_in_ranges
+from podlake.lake.log.damage import explain
+from podlake.lake.storage import checksums
+from podlake.lake.storage.parquet import decode_parquet, decoding
+from podlake.lake.storage.ranges import RangeFile, whole_or_in_ranges
 from podlake.schemas import Table, log
 from podlake.schemas.tools import OUTDATED, write_versions
 

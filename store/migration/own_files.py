@@ -9,7 +9,7 @@ from contextlib import nullcontext
 import pyarrow as pa
 
 from podlake.lake.layout import own_file
-from podlake.lake.logs import Record
+from podlake.lake.log.logs import Record
 from podlake.lake.migration import packing
 from podlake.lake.migration.old_lake import OldLake, has_checksum
 

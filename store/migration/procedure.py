@@ -13,15 +13,16 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from podlake.lake import catalog, leases, logs
 from podlake.lake.commits import Log, Snapshot
-from podlake.lake.damage import commit_whole
 from podlake.lake.errors import PodlakeError, no_lake
 from podlake.lake.layout import FORMAT_VERSION, Lake, write_marker
+from podlake.lake.log import catalog, leases, logs
+from podlake.lake.log.damage import commit_whole
 from podlake.lake.migration import own_files
 from podlake.lake.migration.batches import has_old_files, migrate_batch
 from podlake.lake.migration.old_lake import OldLake, has_checksum, with_content_hashes
-from podlake.lake.storage import in_parallel, storage_for
+from podlake.lake.storage.interface import in_parallel
+from podlake.lake.storage.locations import storage_for
 from podlake.schemas import log
 
 _Key = tuple[int, int, int]  # What tells one record of a profile from another.

@@ -8,7 +8,7 @@ from importlib.resources import files
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake.logs import Record
+from podlake.lake.log.logs import Record
 from podlake.lake.migration import classes
 from podlake.schemas import TABLES, log
 from podlake.schemas.table import OWN_PREFIX

@@ -9,8 +9,9 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 
-from podlake.lake import Lake, PodlakeError, answers
-from podlake.lake.storage import Location
+from podlake.lake import Lake, PodlakeError
+from podlake.lake.log import answers
+from podlake.lake.storage.locations import Location
 from podlake.transforms.write import ipc
 
 _log = logging.getLogger(__name__)

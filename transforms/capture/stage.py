@@ -10,12 +10,13 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, PodlakeError, answers, logs
-from podlake.lake.answers import Batch, Capture
-from podlake.lake.damage import commit_whole
+from podlake.lake import Lake, PodlakeError
 from podlake.lake.layout import new_id, own_file
-from podlake.lake.parquet import row_groups
-from podlake.lake.storage import in_parallel
+from podlake.lake.log import answers, logs
+from podlake.lake.log.answers import Batch, Capture
+from podlake.lake.log.damage import commit_whole
+from podlake.lake.storage.interface import in_parallel
+from podlake.lake.storage.parquet import row_groups
 from podlake.schemas import Table, log
 from podlake.schemas.answers import ANSWERS, ANSWERS_VERSION, TABLES
 from podlake.schemas.replays import HOST_DELAYS, REPLAYS

@@ -10,9 +10,10 @@ import duckdb
 import numpy as np
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, PodlakeError, catalog
+from podlake.lake import Lake, PodlakeError
 from podlake.lake.errors import unknown
-from podlake.lake.storage import Location
+from podlake.lake.log import catalog
+from podlake.lake.storage.locations import Location
 from podlake.sql.captures import find_capture
 from podlake.sql.connection import open_contents
 from podlake.sql.contents import Contents

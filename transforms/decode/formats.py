@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from podlake.lake.identity import COPY, PACKED
+from podlake.lake.log.identity import COPY, PACKED
 from podlake.transforms.decode import chrome, kineto, xspace
 from podlake.transforms.decode.format import Format
 

@@ -10,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, PodlakeError, catalog, identity
-from podlake.lake.repair import without_missing_files
+from podlake.lake import Lake, PodlakeError
+from podlake.lake.log import catalog, identity
+from podlake.lake.upkeep.repair import without_missing_files
 from podlake.schemas import log
 from podlake.schemas.tools import ANALYSIS_VERSION, BUILT_IN, MISSING, read_versions
 from podlake.transforms.decode.formats import rank_by_name, unpacked_name

@@ -6,7 +6,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field, replace
 
-from podlake.lake.storage import File, Storage
+from podlake.lake.storage.interface import File, Storage
 from podlake.transforms.decode.formats import DUMP, PERFETTO_COPY, rank_by_name, unpacked_name
 
 _BELOW_RUN = "/plugins/profile/"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from podlake.lake.storage import File
+from podlake.lake.storage.interface import File
 from podlake.transforms.discover.dumps import printable
 
 _ARCHIVE = re.compile(r"(?!\._)(.+?)\.(?:zip|7z|rar|t[gbx]z2?|tar(?:\.(?:gz|bz2|xz|zst|zstd))?)", re.I | re.S)

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from podlake.lake import Lake, StorageError, catalog
-from podlake.lake.storage import File, storage_for
+from podlake.lake import Lake, StorageError
+from podlake.lake.log import catalog
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import storage_for
 from podlake.schemas import log
 from podlake.transforms.decode.content import Content
 from podlake.transforms.decode.formats import ANY_JSON

@@ -6,8 +6,10 @@ import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from podlake.lake import Lake, StorageError, catalog
-from podlake.lake.storage import File, storage_for
+from podlake.lake import Lake, StorageError
+from podlake.lake.log import catalog
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import storage_for
 from podlake.schemas import log
 from podlake.transforms.discover.dumps import digest, printable
 from podlake.transforms.discover.json_files import remember

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 
 from podlake.lake import Lake
 from podlake.lake.errors import NotFoundError, StorageError
-from podlake.lake.storage import File, Storage, absolute, is_remote, matches, storage_for
+from podlake.lake.storage.interface import File, Storage, matches
+from podlake.lake.storage.locations import absolute, is_remote, storage_for
 from podlake.transforms.decode.formats import ANY_JSON, DUMP, PERFETTO_COPY, SUFFIXES
 from podlake.transforms.discover.dumps import Dump, identify, is_copy, preference, printable
 from podlake.transforms.discover.hints import HINTED, HINTED_SUFFIXES, hints

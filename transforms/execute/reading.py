@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any, BinaryIO, cast
 
 from podlake.lake.errors import DeniedError, PodlakeError
-from podlake.lake.ranges import RangeFile
-from podlake.lake.storage import File, storage_for
+from podlake.lake.storage.interface import File
+from podlake.lake.storage.locations import storage_for
+from podlake.lake.storage.ranges import RangeFile
 from podlake.transforms.decode import Space
 from podlake.transforms.decode.content import Content
 from podlake.transforms.decode.dump import decode_content

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, catalog, identity
-from podlake.lake.repair import without_missing_files
+from podlake.lake import Lake
+from podlake.lake.log import catalog, identity
+from podlake.lake.upkeep.repair import without_missing_files
 from podlake.schemas import log
 from podlake.transforms.decode.formats import rank_by_name
 from podlake.transforms.decode.problems import Problem

@@ -9,9 +9,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from podlake.lake import Lake, logs
-from podlake.lake.damage import commit_whole
+from podlake.lake import Lake
 from podlake.lake.layout import new_id
+from podlake.lake.log import logs
+from podlake.lake.log.damage import commit_whole
 from podlake.schemas import log
 from podlake.transforms.write import ipc
 from podlake.transforms.write.bad_sources import kept_records

@@ -7,7 +7,7 @@ import logging
 from podlake.lake import FORMAT_VERSION, Lake
 from podlake.lake.migration import procedure
 from podlake.lake.migration.procedure import Migration
-from podlake.lake.storage import Location
+from podlake.lake.storage.locations import Location
 
 _log = logging.getLogger(__name__)
 

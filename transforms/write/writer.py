@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from podlake.lake import Lake, PodlakeError
 from podlake.lake.layout import new_id, own_file
-from podlake.lake.parquet import as_parquet
-from podlake.lake.storage import in_parallel
+from podlake.lake.storage.interface import in_parallel
+from podlake.lake.storage.parquet import as_parquet
 from podlake.schemas import Table, log
 from podlake.transforms.decode.problems import Problem, internal_error
 from podlake.transforms.numeric.arrays import to_arrow

@@ -6,7 +6,7 @@ import io
 import threading
 from collections.abc import Callable
 
-from podlake.lake.storage import Storage
+from podlake.lake.storage.interface import Storage
 
 WHOLE_BYTES = 16 * 2**20
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from podlake.lake import catalog, checksums, logs
 from podlake.lake.errors import ContentError, NotFoundError, PodlakeError, StorageError, damaged
 from podlake.lake.layout import Lake, table_of
-from podlake.lake.parquet import read_parquet
+from podlake.lake.log import catalog, logs
+from podlake.lake.storage import checksums
+from podlake.lake.storage.parquet import read_parquet
 
 MISSING = "it is missing"
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from podlake.lake import catalog, leases, logs
 from podlake.lake.commits import Log
 from podlake.lake.errors import ContentError, NotFoundError
 from podlake.lake.layout import Lake
-from podlake.lake.removal import removed_since
-from podlake.lake.storage import File, in_parallel
+from podlake.lake.log import catalog, leases, logs
+from podlake.lake.storage.interface import File, in_parallel
+from podlake.lake.upkeep.removal import removed_since
 
 _DRAFT = r"\.[0-9a-f]{8}\.part"
 # Only names that podlake gives, so that nothing of a user's is touched if the lake shares a folder with it.

@@ -10,10 +10,10 @@ from itertools import groupby
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake.damage import absent, deleted_early, read_rows
 from podlake.lake.errors import PodlakeError
 from podlake.lake.layout import Lake, batch_file, new_id
-from podlake.lake.storage import in_parallel
+from podlake.lake.log.damage import absent, deleted_early, read_rows
+from podlake.lake.storage.interface import in_parallel
 
 _BATCH_PROFILES = 1024
 _BATCH_BYTES = 64 * 2**20

@@ -8,11 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import duplicates
-from podlake.lake.captures import name_captures
 from podlake.lake.errors import unknown
-from podlake.lake.identity import file_keys, without_copies
 from podlake.lake.layout import Lake
+from podlake.lake.log import duplicates
+from podlake.lake.log.captures import name_captures
+from podlake.lake.log.identity import file_keys, without_copies
 from podlake.schemas import log
 
 _NEWEST = ("generation", "analysis_version", "version_id", "revision", "batch_id")

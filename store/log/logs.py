@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from podlake.lake import answers, catalog
 from podlake.lake.layout import batch_file, own_file
+from podlake.lake.log import answers, catalog
 from podlake.schemas import TABLES, Table, log
 from podlake.schemas.answers import ANSWERS as ANSWER_RECORDS
 from podlake.schemas.tools import BUILT_IN, MISSING, read_versions, write_versions

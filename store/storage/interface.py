@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import fnmatch
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol, TypeVar
-from urllib.parse import unquote
 
-from podlake.lake.errors import PodlakeError
-
-Location = str | os.PathLike[str]
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -88,11 +83,6 @@ def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) ->
         return list(pool.map(function, items))
 
 
-def is_remote(uri: str) -> bool:
-    """Whether a URI is in GCS, and not on a disk."""
-    return uri.startswith("gs://")
-
-
 def matches(uri: str, pattern: str) -> bool:
     """Whether a file, or a folder above it, matches a shell pattern."""
 
@@ -104,33 +94,3 @@ def matches(uri: str, pattern: str) -> bool:
         return bool(parts) and fnmatch.fnmatchcase(parts[0], wanted[0]) and match(parts[1:], wanted[1:])
 
     return match(uri.split("/"), pattern.split("/"))
-
-
-def absolute(location: Location) -> str:
-    """A `gs://` URI or an absolute path, without a last slash."""
-    text = os.fspath(location)
-    if is_remote(text):
-        if not text.removeprefix("gs://").partition("/")[0]:
-            raise PodlakeError(f"{text}: names no bucket")
-        return text.rstrip("/")
-    if text.startswith("file://"):
-        text = unquote(text.removeprefix("file://"))
-    elif re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*://", text):
-        raise PodlakeError(f"{text}: only local paths and gs:// are supported")
-    return os.path.abspath(os.path.expanduser(text))
-
-
-def absolute_all(sources: Location | Iterable[Location]) -> list[str]:
-    """`absolute` of one location, or of each of several."""
-    return [absolute(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
-
-
-def storage_for(uri: str) -> Storage:
-    """The storage that serves a URI: GCS or the disk."""
-    if is_remote(uri):
-        from podlake.lake.gcs import GcsStorage  # Google's client takes a while to import.
-
-        return GcsStorage()
-    from podlake.lake.local import LocalStorage
-
-    return LocalStorage()

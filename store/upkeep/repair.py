@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from podlake.lake import logs
 from podlake.lake.commits import Inspection
-from podlake.lake.damage import absent
 from podlake.lake.layout import Lake, table_of
+from podlake.lake.log import logs
+from podlake.lake.log.damage import absent
 
 ASIDE = "damaged"  # The folder for what is taken out of a log.
 

@@ -8,16 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from podlake.lake import catalog, checksums, logs
 from podlake.lake.commits import Inspection
-from podlake.lake.damage import MISSING
 from podlake.lake.errors import ContentError, NotFoundError, PodlakeError, no_lake
 from podlake.lake.layout import MARKER, Lake, run_of, write_marker
+from podlake.lake.log import catalog, logs
+from podlake.lake.log.damage import MISSING
 from podlake.lake.migration.old_lake import OldLake, check_old_file, readable
 from podlake.lake.migration.procedure import format_by_content
-from podlake.lake.ranges import WHOLE_BYTES, whole_or_in_ranges
-from podlake.lake.repair import set_aside
-from podlake.lake.storage import File, in_parallel, is_remote
+from podlake.lake.storage import checksums
+from podlake.lake.storage.interface import File, in_parallel
+from podlake.lake.storage.locations import is_remote
+from podlake.lake.storage.ranges import WHOLE_BYTES, whole_or_in_ranges
+from podlake.lake.upkeep.repair import set_aside
 from podlake.schemas import log
 
 _PARQUET = re.compile(r"[0-9a-f]{16}\.parquet")

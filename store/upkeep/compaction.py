@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import answers, catalog, leases, logs
 from podlake.lake.commits import Snapshot
 from podlake.lake.errors import StorageError
 from podlake.lake.layout import Lake
-from podlake.lake.merging import merge_batches, small_batches
-from podlake.lake.removal import removed_since
-from podlake.lake.sweeping import sweep
+from podlake.lake.log import answers, catalog, leases, logs
+from podlake.lake.upkeep.merging import merge_batches, small_batches
+from podlake.lake.upkeep.removal import removed_since
+from podlake.lake.upkeep.sweeping import sweep
 from podlake.schemas import events, log
 
 GRACE = timedelta(days=1)

@@ -22,7 +22,7 @@ from datetime import timedelta
 
 from podlake.lake.errors import StorageError
 from podlake.lake.layout import Lake, new_id
-from podlake.lake.storage import File
+from podlake.lake.storage.interface import File
 
 # After this long, a job on another machine is taken to have died.
 LONGEST_JOB = timedelta(days=7)

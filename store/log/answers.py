@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from podlake.lake import catalog
 from podlake.lake.layout import Lake
+from podlake.lake.log import catalog
 from podlake.schemas.answers import ANSWERS, ANSWERS_VERSION
 
 _BATCH_PROFILES, _BATCH_EVENTS = 256, 2**24

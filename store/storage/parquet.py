@@ -10,8 +10,8 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from podlake.lake import checksums
 from podlake.lake.errors import ContentError
+from podlake.lake.storage import checksums
 
 # These mostly count upwards, so their differences take a few bits each.
 _RISING = {"event_id", "parent_id", "to_id", "start_ps", "start_ticks", "step", "correlation_id"}

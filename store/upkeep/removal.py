@@ -7,9 +7,9 @@ import os
 
 import pyarrow.compute as pc
 
-from podlake.lake import catalog
 from podlake.lake.errors import NotFoundError
 from podlake.lake.layout import Lake
+from podlake.lake.log import catalog
 from podlake.schemas import log
 
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from podlake.lake.spans import span_folders
+from podlake.lake.log.spans import span_folders
 
 # Without a wall clock, hosts that name their folders this far apart, beyond the recording's length, still join.
 _STAMP_SLACK_S = 10.0

@@ -22,7 +22,7 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
 
 from podlake.lake.errors import DeniedError, NotFoundError, PodlakeError, StorageError
-from podlake.lake.storage import BILLING_PROJECT, REQUESTS, File, in_parallel, matches
+from podlake.lake.storage.interface import BILLING_PROJECT, REQUESTS, File, in_parallel, matches
 
 _Result = TypeVar("_Result")
 

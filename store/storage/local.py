@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from podlake.lake.errors import DeniedError, NotFoundError, StorageError
-from podlake.lake.storage import File
+from podlake.lake.storage.interface import File
 
 _log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Keeps a lake small and sound: compaction, removal, verification and repair."""
