@@ -70,7 +70,7 @@ def _view(args: argparse.Namespace, name: str) -> Iterator[str]:
     view = packaged_views().get(name)
     if view and view.parameters:
         raise PodlakeError(f"{name} compares two runs; try `podlake diff BASE_RUN NEW_RUN`")
-    opened = open_lake(args.lake, args.run, [name], users_first=True)
+    opened = open_lake(args.lake, args.run, [name, "finding_kinds"], users_first=True)
     database = opened.database
     if view and is_users_table(database, name):
         view = None

@@ -10,8 +10,10 @@ from podlake.cli.arguments import lake_option
 from podlake.cli.terminal import counted, plain
 from podlake.lake import Lake
 from podlake.pipelines.upkeep import verify
+from podlake.schemas import answers
 
 _SOURCES_LISTED = 5
+_REDONE = {table.name for table in (answers.ANSWERS, *answers.TABLES)}  # A repair works these out from the lake.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"Next: restore them from a copy, or run podlake verify --repair{option}")
         return 1
     print("Repaired: the rest of the lake answers.")
-    if any(damage.runs or damage.effect for damage in found.damage):
+    if any((damage.runs or damage.effect) and damage.name.split("/")[1] not in _REDONE for damage in found.damage):
         # A damaged commit may have been all that named some runs' folders.
         is_known = 0 < len(found.sources) <= _SOURCES_LISTED and not any(damage.effect for damage in found.damage)
         print(f"Next: podlake ingest {plain(shlex.join(found.sources)) if is_known else 'SOURCE...'}{option}")

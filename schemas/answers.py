@@ -176,7 +176,7 @@ SUMMARIES = Table(
             compute_16bit_fraction="Of the device compute whose type is known, the share on 16 bits or fewer.",
             device_idle_fraction="Share of the time between a device's first and last work in which it had none. "
             "Devices without steps are left out if others have some, and so is stray work far from the steps.",
-            flops_utilization="The known FLOPs over that time, against the devices' peak.",
+            flops_utilization="The known FLOPs from the devices' first work to their last, against their peak.",
             costed_fraction="Share of the compute time whose FLOPs are known.",
             duty_cycle="On TPU, share of time when a chip was neither idle nor waiting on the host.",
             mxu_utilization="On TPU, matrix unit utilisation, 0 to 1, if the recorder measured it.",

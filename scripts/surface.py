@@ -129,11 +129,19 @@ def broken(released: Surface, present: Surface) -> dict[str, tuple[list[str], li
     }
 
 
+def unannounced(released: Surface, present: Surface, changelog: str) -> set[str]:
+    """The released names that are gone or have changed, and that the changelog does not give in backticks."""
+    lost = set()
+    for key, (before, now) in broken(released, present).items():
+        lost |= {fact.split()[0] for fact in before if now and fact not in now} or {key.split()[1]}
+    return {name for name in lost if f"`{name}`" not in changelog}
+
+
 def record() -> None:
-    """Write the present surface to the manifest, unless that would drop or change something."""
-    present = surface()
-    if MANIFEST.exists() and (changes := broken(json.loads(MANIFEST.read_text()), present)):
-        sys.exit(f"released entries have changed: {', '.join(changes)}")
+    """Write the present surface to the manifest, unless that would drop something that the changelog does not name."""
+    present, changelog = surface(), (MANIFEST.parent.parent / "CHANGELOG.md").read_text()
+    if names := unannounced(json.loads(MANIFEST.read_text()), present, changelog):
+        sys.exit(f"released names have changed, and CHANGELOG.md does not say so: {', '.join(sorted(names))}")
     lines = (f"{json.dumps(key)}: {json.dumps(facts)}" for key, facts in present.items())
     MANIFEST.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

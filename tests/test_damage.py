@@ -20,7 +20,7 @@ from podlake.cli.main import main
 from podlake.lake import PodlakeError
 from podlake.lake.log import damage, leases
 from podlake.pipelines import compact, ingest, remove, verify
-from podlake.schemas import log
+from podlake.schemas import answers, log
 from podlake.sql import connect
 from podlake.transforms import ptransforms
 from podlake.transforms.tools import Tool
@@ -91,14 +91,26 @@ def test_recompute_reads_what_has_lost_a_file_and_compact_names_it(sound, lake):
     assert holdings(lake) == clean_holdings(FLEET)
 
 
+# The public view of each table of answers that has another name.
+SHOWN_BY = {table.name: table.name.removeprefix("podlake_") for table in answers.TABLES} | {
+    "answers": "overview",
+    "podlake_summaries": "overview",
+    "podlake_periods": "step_breakdown",
+    "podlake_device_periods": "pod_viewer",
+    "podlake_findings": "bottlenecks",
+    "podlake_aligned_steps": "critical_path",
+}
+
+
 def test_no_flipped_bit_gets_past_verify_or_a_query(lake):
     chance = random.Random(0)
-    for file in chance.sample(sorted(lake.rglob("*.parquet")), 15):
+    for file in chance.sample(sorted([*lake.glob("data/**/*.parquet"), *lake.glob("log/*/*")]), 15):
         name, content = str(file.relative_to(lake)), file.read_bytes()
+        table = name.split("/")[1]
         file.write_bytes(flipped(content, chance.randrange(len(content))))
         assert [each.name for each in verify(lake).damage] == [name]
         with pytest.raises((duckdb.Error, PodlakeError), match=REMEDY):
-            ask(lake, f"FROM {name.split('/')[1]}")
+            ask(lake, f"FROM {SHOWN_BY.get(table, table)}")
         file.write_bytes(content)
 
 

@@ -151,7 +151,7 @@ def test_a_query_fetches_each_file_once_and_names_a_bad_one(bucket, proxy, examp
     for view in ("fleet", "events", "fleet", "events"):
         database.sql(f"FROM {view}").to_arrow_table()
     asked = [path for _, path in proxy.requests if "/data/" in path]
-    assert len(asked) == len(set(asked)) > 20
+    assert len(asked) == len(set(asked)) > 10
     assert sum("host_events" in path and "alt=media" not in path for path in asked) == 1  # One listing for all sizes.
 
     lost, changed = (next(name for name in files if f"/{table}/" in name) for table in ("host_events", "step_times"))

@@ -159,7 +159,7 @@ def test_spans_of_one_folder_are_captures_and_missing_ranks_are_said(tmp_path):
         ("ddp", "2026_09_21_14_14_00.000", "w0 w2"),
         ("skewed", "skewed", "rank0 rank1 rank2"),
     ]
-    assert ask(lake, "SELECT DISTINCT rank, world_size, recorded_host FROM profiles WHERE host = 'w2'") == [
+    assert ask(lake, "SELECT DISTINCT process_rank, world_size, recorded_host FROM profiles WHERE host = 'w2'") == [
         (2, 3, "node7")
     ]
     ((capture, message),) = ask(lake, "SELECT capture, message FROM problems WHERE code = 'missing_ranks'")

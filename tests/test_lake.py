@@ -15,6 +15,7 @@ from podlake.lake.storage.local import LocalStorage
 from podlake.pipelines import ingest
 from podlake.pipelines.batch import run_batch
 from podlake.pipelines.request import Request
+from podlake.pipelines.upkeep import catch_up
 from podlake.schemas import TABLES, answers, log, packed
 from podlake.transforms.tools import TOOLS
 from podlake.transforms.write.batches import commit, write_batch
@@ -82,6 +83,7 @@ def test_a_slow_ingest_cannot_bring_old_rows_back(run, lake):
     ingest(run, lake)
     for _ in range(2):  # A runner may retry the commit.
         commit(slow, Lake.at(lake))
+    catch_up(Lake.at(lake))
     assert ask(lake, STEP_MS) == [("a", 0.3), ("b", 0.2)]
     assert ask(lake, "SELECT count(*) FROM events") == [(8,)]
 

@@ -10,14 +10,12 @@ from conftest import ROOT, ask, rows
 from traces import steady, write
 
 from podlake.cli.main import main
-from podlake.lake import Lake
 from podlake.pipelines import compact, ingest
 from podlake.report.export import export
 from podlake.report.site import write_report
 from podlake.schemas import TABLES, Table, column
 from podlake.schemas.table import INT64, OWN_PREFIX
 from podlake.sql import connect
-from podlake.sql.dependencies import sources_of
 from podlake.transforms.tools import TOOLS, Tool, op_times
 from podlake.transforms.write import table_names
 
@@ -152,16 +150,3 @@ def test_a_table_that_podlake_adds_cannot_meet_a_users_on_disk():
     assert [
         table.name for table in TABLES if table.name not in first_release and not table.name.startswith(OWN_PREFIX)
     ] == []
-
-
-@pytest.mark.parametrize(
-    ("select", "sources"),
-    [
-        ("SELECT 'waits from steps' FROM a -- join fleet", ("a",)),
-        ("FROM a, b JOIN m('x') USING (k) WHERE k IN (FROM c)", ("a", "b", "m", "c")),
-        ("WITH steps AS (FROM steps), hosts AS (FROM steps) FROM hosts", ("steps",)),
-        ("FROM (WITH a AS (FROM b) FROM a), a", ("b", "a")),
-    ],
-)
-def test_a_views_sources_come_from_its_syntax(tmp_path, select, sources):
-    assert sources_of(select, connect(Lake.at(tmp_path).create().uri, views=[])) == sources

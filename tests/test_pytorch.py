@@ -45,7 +45,7 @@ def phases(trace):
 def test_a_job_of_two_ranks_in_every_view(analyse):
     query = analyse(ddp_job(0), ddp_job(1))
     overview = "SELECT hosts, device_type, steps, steady_period_ms, device_compute_ms, collective_ms FROM overview"
-    assert query(overview) == [(2, "Nvidia GPU (Ampere)", 3, 1.0, 0.645, 0.214)]
+    assert query(overview) == [(2, "Nvidia GPU (Ampere)", 3, 1.0, 0.645, 0.216)]
     ops = "SELECT op_name, occurrences, self_us, flops FROM op_stats WHERE placement = 'device' AND op_name LIKE '%mm'"
     assert query(ops) == [("aten::mm", 6, 6 * 195, 6 * 2 * 8 * 4 * 2)]
     shaped = "SELECT hlo_op, category, matrix_shapes, bytes_accessed FROM hlo_op_stats WHERE op_name = 'aten::mm'"

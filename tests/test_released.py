@@ -7,6 +7,7 @@ import re
 import pytest
 import surface
 from conftest import ROOT
+from test_project import PROJECT
 
 
 def test_nothing_released_is_gone_or_changed():
@@ -26,6 +27,16 @@ def test_nothing_released_is_gone_or_changed():
 )
 def test_only_additions_at_the_end_are_allowed(now, breaks):
     assert bool(surface.broken({"view v": ["a INT", "b INT"]}, {"view v": now} if now else {})) == breaks
+
+
+def test_a_loss_is_recorded_only_if_the_changelog_names_it():
+    released, now = {"view v": ["a INT", "b INT"], "view w": ["a INT"]}, {"view v": ["b INT"]}
+    assert surface.unannounced(released, now, "a and w are gone") == {"a", "w"}
+    assert surface.unannounced(released, now, "`a` and `w` are gone") == set()
+
+
+def test_the_changelog_starts_with_this_version():
+    assert re.search(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text())[1] == PROJECT["project"]["version"]
 
 
 def test_every_export_list_is_part_of_the_surface():

@@ -13,8 +13,7 @@ from reports import MARKUP, card, column, page_of, show
 from traces import Trace, steady, write
 
 from podlake.cli.main import main
-from podlake.lake.upkeep.compaction import compact
-from podlake.pipelines import ingest
+from podlake.pipelines import compact, ingest
 from podlake.report.site import write_report
 from podlake.report.timeline import tab
 

@@ -52,12 +52,12 @@ def test_stragglers_count_once_in_the_steps_that_a_healthy_host_did_not_record(a
 
 def test_most_hosts_starving_cost_the_whole_wait(analyse):
     query = analyse(*job([[{"compute": 100, "input": wait} for wait in (80, 80, 80, 0)]] * 3))
-    assert query(FOUND) == [("input", "h0", 0.08)]
+    assert query(FOUND) == [("input", None, 0.08)]
 
 
 def test_input_that_all_hosts_wait_for_is_not_the_stragglers(analyse):
     query = analyse(*job([[{"compute": 100, "input": wait} for wait in (30, 30, 100)]] * 3))
-    assert query(FOUND) == [("straggler", "h2", 0.07), ("input", "h0", 0.03)]
+    assert query(FOUND) == [("straggler", "h2", 0.07), ("input", None, 0.03)]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def files(lake):
 def test_compaction_merges_at_once_and_deletes_after_the_grace_period(lake, logs):
     before, reader = files(lake), connect(lake, views=["step_times"])
     done = compact(lake)
-    assert (done.commits_merged, done.batches_before, done.batches_after, done.files_deleted) == (2, 2, 1, 0)
+    assert (done.commits_merged, done.batches_before, done.batches_after, done.files_deleted) == (4, 2, 1, 0)
     assert before < files(lake)
     assert len(Lake.at(lake).log(log.PROFILES).read().commits) == 1
     assert reader.execute("SELECT count(DISTINCT profile_id) FROM step_times").fetchall() == [(3,)]

@@ -46,7 +46,7 @@ def test_no_other_code_spells_a_pattern_for_names():
     }
     assert spelt == {"'/device:'", "'level '", "'gfx'", "'-done'"}  # Of planes, stats, models and HLO text.
     on_names = r"(regexp_\w+|contains|starts_with)\((op_name|op_type|kernel_name|category|hlo_op|name|iterator)\b"
-    matching = {file.name for file in (ROOT / "sql/views").rglob("*.sql") if re.search(on_names, file.read_text())}
+    matching = {file.name for file in (ROOT / "sql").rglob("*.sql") if re.search(on_names, file.read_text())}
     assert matching == {"memory.sql"}  # It skips podlake's own labels, which are in brackets.
 
 

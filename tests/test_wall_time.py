@@ -193,7 +193,6 @@ def test_the_phases_of_every_capture_add_up(request, lake):
     assert ask(request.getfixturevalue(lake), query) == []
 
 
-def test_a_lake_without_the_tool_gets_its_wall_time_from_the_steps(analyse):
+def test_a_lake_without_the_tool_has_no_wall_time_and_is_not_called_healthy(analyse):
     query = analyse(run(before=every(1, "$data.py:2 next_batch", ms=30)), tools=TOOLS[:12])
-    assert (query(PACE), query(PHASES)) == ([(10, 0, 40)], [("compute", 10), ("input", 30)])
-    assert query("SELECT kind, source_line FROM bottlenecks") == [("input", "data.py:2")]
+    assert query("SELECT steps, steady_period_ms, verdict FROM fleet") == [(10, None, "cannot_tell")]

@@ -59,7 +59,8 @@ def lake(tmp_path_factory):
         ("pipeline", {"balance": True}, period_ms([pipeline([1200] * 3)])),
         ("pipeline", {"fix_hosts": "r2"}, period_ms([pipeline([1000] * 3)])),
         ("pipeline", {"without": ["straggler", "bubble", "communication"]}, 12),
-        ("starved", {"without": "input"}, 0.11),
+        ("starved", {"without": "input"}, 0.18),  # The wait that all hosts share; the rest is the straggler's.
+        ("starved", {"without": ["input", "straggler"]}, 0.11),
         ("starved", {"fix_hosts": "h2"}, 0.14),
         ("busy", {"faster": {"sgemm": 1.1}}, (0.1 + 0.6 / 1.1) / 6),
         ("busy", {"faster": {"sgemm": 4}}, 0.081),

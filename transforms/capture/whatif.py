@@ -17,6 +17,7 @@ from podlake.lake.storage.locations import Location
 from podlake.sql.captures import find_capture
 from podlake.sql.connection import open_contents
 from podlake.sql.contents import Contents
+from podlake.transforms.capture.limits import LIMITS
 from podlake.transforms.capture.prediction import Prediction
 from podlake.transforms.capture.recordings import Recorded, Recordings
 from podlake.transforms.capture.replay.graph import Durations
@@ -108,6 +109,8 @@ def _predicted(
         return found
 
     durations, correction = _without_findings(model, database, _evened(model, fixed, changes), changes)
+    if correction > LIMITS["late"] * model.period and "straggler" not in changes.without:
+        found.notes.append("What slow hosts spend there beyond their peers stays; `--without straggler` takes it out.")
     for pattern, factor in changes.faster.items():
         durations = _faster(model, database, durations, pattern, factor)
     period = model.graph.period(durations) + correction

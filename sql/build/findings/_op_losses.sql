@@ -23,7 +23,8 @@ instructions AS (
             WHEN op_class = 'layout' THEN 'copies'
             WHEN padding_fraction >= getvariable('padded_op') THEN 'padding'
             WHEN core = 'tensor_core' AND matrix_shapes SIMILAR TO 'f(32|64)\[.*? x f(32|64)\[.*' THEN 'precision'
-            WHEN bound_by = 'hbm' AND hbm_utilization >= getvariable('saturated_op') AND op_class = 'compute' THEN 'memory_bound'
+            WHEN hbm_utilization >= getvariable('saturated_op') AND coalesce(bound_by = 'hbm', true)
+                AND op_class = 'compute' THEN 'memory_bound'
         END AS part
     FROM _rated('ops')
     ANTI JOIN kernels USING (run_id, capture, op_name)

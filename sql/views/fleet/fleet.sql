@@ -36,6 +36,7 @@ judged AS (
         WHEN steps IS NULL THEN 'The steps have not been computed; run `podlake ingest --recompute`.'
         WHEN lacks_devices THEN 'No device recorded any work, so waiting for one cannot be told from overhead.'
         WHEN steps = 0 THEN 'No steps were found. Mark them, or record several turns of the loop.'
+        WHEN steady_period_ms IS NULL THEN 'Its wall time has not been computed; run `podlake ingest --recompute`.'
         WHEN steps - warmup_steps < 2 THEN 'One step shows nothing of what happens between steps. Record more.'
         WHEN is_partial THEN 'Some of the data is missing; see `podlake show problems`.'
     END AS doubt
