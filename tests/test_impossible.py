@@ -26,9 +26,7 @@ def differences(folder, name, traces, views=VIEWS):
     assert ask(folder / "lake", "SELECT message FROM problems WHERE code = 'internal_error'") == []
     own = "COLUMNS(lambda c: c NOT IN ('run', 'run_id', 'capture', 'profile_id'))"
     queries = {view: f"SELECT run, {own} FROM {view}" for view in views}
-    queries["profiles"] = (
-        "SELECT run, status, start_time_ns, span_ms, process_rank, device_type FROM profiles"
-    )
+    queries["profiles"] = "SELECT run, status, start_time_ns, span_ms, process_rank, device_type FROM profiles"
     found = []
     for view, query in queries.items():
         rows = ask(folder / "lake", query)
