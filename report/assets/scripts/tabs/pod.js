@@ -115,7 +115,12 @@ function coresView(cores) {
     }),
     table(
       cores,
-      ["host", kept("device"), kept("period_ms", "Wall time"), ...partsIn(cores).map((part) => named(part.key, part.label))],
+      [
+        "host",
+        kept("device"),
+        kept("period_ms", "Wall time"),
+        ...partsIn(cores).map((part) => named(part.key, part.label)),
+      ],
       { page: 8 },
     ),
   ];
