@@ -87,7 +87,7 @@ def test_a_host_that_runs_ahead_is_not_counted_twice(analyse):
         if step < 3:  # The recording stops before the last step reaches the device.
             trace.launch(2 * step, "gemm", 100 * step + 10, 100 * step + 110)
     assert analyse(trace)(f"SELECT step, {in_us('step', 'device_compute')} FROM steps ORDER BY 1") == [
-        (0, 110, 100),
+        (0, 100, 100),
         (1, 100, 100),
         (2, 100, 100),
     ]

@@ -14,3 +14,6 @@ WHOLE_STEP_SHARE = 0.75
 
 # A gap in the data, such as kernels without an op, gets a row in `problems` from this share of the time on.
 REPORTED_SHARE = 0.01
+
+# A first step that is off by a smaller share of the usual step is not worth leaving out.
+NOTABLE_STEP_SHARE = 0.02

@@ -12,10 +12,11 @@ from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.steps import device_steps
 from podlake.transforms.normalize.steps.host_steps import HostSteps
+from podlake.transforms.normalize.steps.queue import after_filling
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, joined
-from podlake.transforms.numeric.intervals import containing
+from podlake.transforms.numeric.intervals import Stretches, containing
 from podlake.transforms.numeric.trees import NONE
 
 _NO_EVENTS = np.empty(0, np.int64)
@@ -55,6 +56,7 @@ class Steps:
     is_linked: bool  # The steps were found on the host, so its events are tied to them by links.
     dispatched: Array  # When each step began to dispatch or run its own work. What came before only prepared it.
     evaluation: Array  # The markers, calls and programs of evaluation batches.
+    is_first_whole: bool = True  # False if the first step is longer than the others because it fills the queue.
 
 
 def find_steps(
@@ -121,14 +123,19 @@ def _from_host(timeline: Timeline, host: HostSteps, step: Array, planes: list[Pl
 
     complete = _count_complete(host, ran, np.bincount(step[work], minlength=count), last_work, bool(planes))
     step[step >= complete] = NONE
+    is_first_whole = True
+    if complete and not own_spans:
+        times = Stretches(start[:complete], end[:complete]), Stretches(timeline.start[work], timeline.end[work])
+        start[0], is_first_whole = after_filling(host, *times)
     whole = (np.arange(complete), start[:complete], end[:complete])
     spans = [own_spans.get(plane.index) or Spans(plane, *whole) for plane in planes] or [Spans(None, *whole)]
     markers = _NO_EVENTS if host.markers is None else host.markers
     dispatched = start if host.dispatched is None else np.clip(host.dispatched, start, end)
     names, numbers = host.names[:complete], host.numbers[:complete]
-    return Steps(
+    steps = Steps(
         host.source, names, numbers, spans, step, markers, host.is_numbered, True, dispatched[:complete], _NO_EVENTS
     )
+    return replace(steps, is_first_whole=is_first_whole)
 
 
 def _first_work(timeline: Timeline, work: Array, step: Array, others: Array) -> Array:

@@ -13,9 +13,9 @@ from podlake.transforms.numeric.arrays import Array, extremes, joined
 from podlake.transforms.numeric.intervals import Stretches, overlap
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import jax
+from podlake.transforms.vocabulary.thresholds import NOTABLE_STEP_SHARE
 
 _SLACK = 1.25  # The time around the steps is one more gap if it is at most this much longer than any between them.
-_NOTABLE = 0.02  # A gap that is a smaller share of the step is not worth leaving a step out for.
 
 
 class Periods(NamedTuple):
@@ -74,7 +74,8 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
         tail = min(tail, max(usual - lead, min(stall, 2 * (int(gaps.max()) - lead))))
     lead = min(lead, int(_SLACK * usual))
     is_whole = np.ones(len(steps), bool)
-    is_whole[0] = usual - lead - tail < max(usual / 2, _NOTABLE * np.median(end - begin), 1)
+    is_whole[0] = usual - lead - tail < max(usual / 2, NOTABLE_STEP_SHARE * np.median(end - begin), 1)
+    is_whole[0] &= profile.steps.is_first_whole
     # What a loop does before a step, such as loading, is that step's; what it does after one, such as saving, too.
     cuts = np.concatenate([[begin[0] - lead], begin[1:] - _leads(profile, end[:-1], begin[1:], lead), [end[-1] + tail]])
     return Periods(steps, cuts, begin, end, is_whole)
