@@ -78,7 +78,7 @@ def _first(values: Values, most: int, view: str, room: int) -> Iterator[str]:
 
 
 def _title(own: dict[str, Any]) -> str:
-    hardware = f"{own['devices']:,} × {own['device_type']}" if own["devices"] else "CPU"  # noqa: RUF001
+    hardware = f"{own['devices']:,} × {own['device_type']}" if own["devices"] else own["device_type"]  # noqa: RUF001
     among = f" (the latest of {own['captures']:,})" if own["is_latest"] and own["captures"] > 1 else ""
     name = f", capture {own['capture']}{among}" if own["capture"] not in ("", own["run"]) or among else ""
     return f"{own['run']}{name}: {hardware} on {terminal.counted(own['hosts'], 'host')}"

@@ -39,7 +39,7 @@ DEVICES = Table(
     "One row per GPU, TPU TensorCore and SparseCore, with its peak rates. GB are 10^9 bytes.",
     (
         DEVICE,
-        column("kind", TEXT, "`gpu`, `tensor_core` or `sparse_core`."),
+        column("kind", TEXT, "`tensor_core` or `sparse_core` on a TPU; `gpu` for any other accelerator."),
         column("device_type", TEXT, "The model, such as `TPU v6 Lite` or `Nvidia GPU (Hopper)`."),
         column("ordinal", INT32, "The number of the GPU or TensorCore on its host."),
         column("chip", INT64, "The chip on its host. Cores of one chip share it."),

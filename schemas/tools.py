@@ -37,9 +37,9 @@ BUILT_IN = {
     "hlo_times": Output(2, (device_ops.HLO_TIMES, device_ops.STEP_COSTS)),
     "memory_viewer": Output(1, (memory.PROGRAM_PEAKS, memory.PROGRAM_HEAPS, memory.PROGRAM_BUFFERS)),
     "wall_times": Output(3, (wall.STEP_PERIODS, wall.PHASE_TIMES, wall.BLAME_TIMES, wall.STRETCHES)),
-    "setups": Output(1, (wall.SETUPS,)),
+    "setups": Output(2, (wall.SETUPS,)),
     "slice_exchanges": Output(1, (device_ops.SLICE_EXCHANGES,)),
-    "offload_times": Output(1, (device_ops.OFFLOAD_TIMES,)),
+    "offload_times": Output(2, (device_ops.OFFLOAD_TIMES,)),
     "scope_times": Output(1, (model.SCOPE_TIMES,)),
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
 }

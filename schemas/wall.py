@@ -17,7 +17,7 @@ STEP_PERIODS = Table(
         STEP_INDEX,
         column("start_ps", INT64, "Start of the period, from the profile's start."),
         column("period_ps", INT64, "Its length. A host's periods follow each other without a gap."),
-        column("is_whole", BOOL, "False for a first step if the recording lacks its share of the time between steps."),
+        column("is_whole", BOOL, "False for a first step that lacks its time between steps, or that fills the queue."),
         column("busy_ps", INT64, "On a host with devices, the main thread's time in recorded calls that do not wait."),
     ),
 )
@@ -87,5 +87,8 @@ SETUPS = Table(
         column("has_private_gpu_threads", BOOL, "TF_GPU_THREAD_MODE is `gpu_private`."),
         column("is_torch_compiled", BOOL, "It runs code that `torch.compile` made."),
         column("uses_gpu_graphs", BOOL, "It launches CUDA or HIP graphs."),
+        column("cpu_optimizer", TEXT, "The class of an optimizer that runs on the CPU beside a device."),
+        column("cpu_optimizer_kind", TEXT, "`deepspeed`, another `fused` one, or `plain` for one of single ops."),
+        column("is_offload_pageable", BOOL, "That optimizer's copies mostly use memory that is not pinned."),
     ),
 )

@@ -10,10 +10,11 @@ import numpy as np
 
 from podlake.transforms.decode.problems import Problem
 from podlake.transforms.normalize.devices import Device
+from podlake.transforms.normalize.devices.hardware import find_hardware
 from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import to_numpy
-from podlake.transforms.vocabulary import tpu
+from podlake.transforms.vocabulary import accelerators, tpu
 
 _LOST_EVENTS = re.compile(r"drop|buffer (is )?full|overflow|too many|truncat", re.IGNORECASE)
 _MOST_NOTES = 100
@@ -23,7 +24,11 @@ _OVERRUN = 0.03  # Of the kernels' time. A kernel may start a little before the 
 def recorder_notes(timeline: Timeline) -> Iterator[Problem]:
     """The errors and warnings that the recorder left in the file, as problems."""
     for note in _distinct(timeline.errors):
-        yield Problem("error", "recorder_error", f"the recorder reported: {note}")
+        # Kineto looks for GPUs on any machine, and that it finds none beside another device loses nothing.
+        if accelerators.NO_GPU_FOUND.fits(note) and "device_family" in timeline.job_facts():
+            yield Problem("warning", "recorder_warning", f"the recorder warned: {note}")
+        else:
+            yield Problem("error", "recorder_error", f"the recorder reported: {note}")
     for note in _distinct(filter(_LOST_EVENTS.search, timeline.warnings)):
         yield Problem("error", "events_dropped", f"the recorder lost events, so record fewer steps: {note}")
     for note in _distinct(filterfalse(_LOST_EVENTS.search, timeline.warnings)):
@@ -88,16 +93,15 @@ def missing_data(timeline: Timeline, devices: list[Device], steps: Steps) -> Ite
         return
     yield from _dropped_on_devices(timeline)
     idle = [str(device.plane.device) for device in devices if device.plane.events.start == device.plane.events.stop]
-    if devices and len(idle) == len(devices):
+    if problem := find_hardware(timeline, devices).problem:
+        yield problem
+    elif devices and len(idle) == len(devices):
         yield Problem(
             "error",
             "device_trace_missing",
             "no device has events, so only the host's time is known; either the job ran on the CPU, or device "
             "tracing failed (on a GPU, check that CUPTI is installed and allowed)",
         )
-    elif not devices and (gpu_ops := timeline.recorder.gpu_only_ops) and len(timeline.named(gpu_ops)):
-        message = "the job runs on a GPU, but only the host was recorded; add `ProfilerActivity.CUDA` to `activities`"
-        yield Problem("error", "device_trace_missing", message)
     elif idle:
         message = f"{len(idle)} of {len(devices)} devices have no events and get no steps: {', '.join(idle[:8])}"
         yield Problem("info", "idle_devices", message)

@@ -16,6 +16,7 @@ from podlake.transforms.normalize.calls.compilations import find_compilations
 from podlake.transforms.normalize.calls.dispatches import Dispatches
 from podlake.transforms.normalize.data_problems import missing_data, overlapping_kernels, recorder_notes
 from podlake.transforms.normalize.devices import Device, read_devices
+from podlake.transforms.normalize.devices.hardware import find_hardware
 from podlake.transforms.normalize.frameworks import Framework, pytorch
 from podlake.transforms.normalize.frameworks import xla as xla_framework
 from podlake.transforms.normalize.frameworks.pytorch.arguments import counts
@@ -23,6 +24,7 @@ from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.activity import classify, find_loaders
 from podlake.transforms.normalize.ops.costs import unknown_costs
 from podlake.transforms.normalize.ops.framework_ops import Ops
+from podlake.transforms.normalize.ops.offload import Offload
 from podlake.transforms.normalize.ops.programs import Programs
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.steps.spans import Steps, find_steps
@@ -30,6 +32,7 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.waits import shorten_self_times
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary import recorders
+from podlake.transforms.vocabulary.activities import Activity
 
 _FRAMEWORKS = {recorders.XLA.name: xla_framework.FRAMEWORK, recorders.PYTORCH.name: pytorch.FRAMEWORK}
 
@@ -49,6 +52,7 @@ class Profile:
     devices: list[Device]
     recorded_host: str | None
     problems: list[Problem]
+    offload: Offload | None = None
 
     @property
     def framework(self) -> Framework:
@@ -77,15 +81,15 @@ class Profile:
 
     def summary(self) -> dict[str, Any]:
         """The run environment, as columns of `schemas.log.PROFILES`."""
-        cores = [device for device in self.devices if not device.plane.is_sparse_core]
+        hardware = find_hardware(self.timeline, self.devices)
         job = self.timeline.job_facts()
         return {
             **{name: job[name] for name in ("rank", "world_size") if counts([job.get(name)])},
             "profiler": self.timeline.recorder.name,
             "recorded_host": self.recorded_host,
-            "hardware": cores[0].plane.side.upper() if cores else "CPU",
-            "device_type": cores[0].facts["device_type"] if cores else "CPU",
-            "devices": len(cores),
+            "hardware": hardware.family,
+            "device_type": hardware.device_type,
+            "devices": hardware.devices,
             "start_time_ns": self.timeline.start_time_ns,
             "span_ps": self.timeline.span_ps,
             "events": len(self.timeline),
@@ -111,11 +115,14 @@ def profile_of(timeline: Timeline, loader_patterns: Sequence[str]) -> Profile:
     causes = find_causes(timeline, links, calls, steps, loaders)
     loaders = np.union1d(loaders, causes.loaders())
     activity = classify(timeline, ops, xla, loaders, framework.classify_host)
+    offload = framework.find_offload(timeline, links, activity, loaders) if framework.find_offload else None
+    if offload:
+        activity[offload.copies] = Activity.OFFLOAD
     devices = read_devices(timeline)
     problems = [*timeline.problems, *recorder_notes(timeline), *missing_data(timeline, devices, steps)]
     problems += [*overlapping_kernels(timeline), *unknown_costs(timeline, xla, activity)]
     host = next(filter(None, timeline.hostnames), None)
-    profile = Profile(timeline, links, programs, xla, ops, loaders, activity, steps, devices, host, problems)
+    profile = Profile(timeline, links, programs, xla, ops, loaders, activity, steps, devices, host, problems, offload)
     vars(profile).update(dispatches=calls, causes=causes)  # Spares computing them again.
     problems += profile.costed.unknown_costs()
     return profile

@@ -11,11 +11,11 @@ from podlake.schemas import Table
 from podlake.schemas.device_ops import OFFLOAD_TIMES
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.devices.gpu_details import copied_bytes
+from podlake.transforms.normalize.devices.gpu_details import copied_bytes, details_of
 from podlake.transforms.normalize.ops.activity import computing
 from podlake.transforms.normalize.ops.halves import Halves
 from podlake.transforms.normalize.ops.xla_ops import XlaOp
-from podlake.transforms.numeric.arrays import Array, group, joined, sum_by, to_dictionary, to_numpy
+from podlake.transforms.numeric.arrays import Array, group, joined, sum_by, to_numpy
 from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
@@ -41,8 +41,7 @@ def offload_times(profile: Profile) -> dict[Table, pa.Table]:
 
     row, first = group(profile.xla.of_events(starts), timeline.name_codes(starts))
     length = timeline.end[dones] - timeline.start[starts]
-    details = to_dictionary(timeline.stats.texts("memcpy_details").at(starts, NONE), timeline.texts)
-    stated = to_numpy(copied_bytes(details).fill_null(0)).astype(np.float64)
+    stated = to_numpy(copied_bytes(details_of(timeline, "memcpy_details", starts)).fill_null(0)).astype(np.float64)
     sums = (sum_by(row, each, len(first)).tolist() for each in (np.ones(len(row), np.int64), stated, length, hidden))
     rows = [
         _row(profile, starts[[example]], dones[[example]], count, size)
@@ -54,8 +53,10 @@ def offload_times(profile: Profile) -> dict[Table, pa.Table]:
 
 def _row(profile: Profile, start: Array, done: Array, count: int, stated_bytes: float) -> dict[str, Any]:
     """What some copies are, given the two events of one of them."""
-    op, last = (profile.xla.ops[profile.xla.of_events(each)[0]] for each in (start, done))
     name = profile.timeline.text(profile.timeline.name_codes(start)[0])
+    if profile.xla.of_events(start)[0] == NONE:
+        return _plain_row(profile, start, name) | {"occurrences": count, "moved_bytes": stated_bytes or None}
+    op, last = (profile.xla.ops[profile.xla.of_events(each)[0]] for each in (start, done))
     results = signature(last.expression or "").results[:1]
     goes_out = gpu.COPY_OUT.fits(name) or (not gpu.COPY_IN.fits(name) and xla.HOST_MEMORY.fits(str(*results)))
     return {
@@ -66,6 +67,17 @@ def _row(profile: Profile, start: Array, done: Array, count: int, stated_bytes: 
         "direction": "to_host" if goes_out else "to_device",
         "occurrences": count,
         "moved_bytes": stated_bytes or float(count * _bytes_on_device(op, last)) or None,
+    }
+
+
+def _plain_row(profile: Profile, copy: Array, name: str) -> dict[str, Any]:
+    """What a copy is that no instruction makes, as those of an optimizer on the CPU. Its own name stands in."""
+    op = profile.ops.op[copy[0]]
+    return {
+        "program": "",
+        "hlo_op": name,
+        "op_name": None if op == NONE else profile.ops.names[op].as_py(),
+        "direction": "to_host" if gpu.COPY_OUT.fits(name) else "to_device",
     }
 
 

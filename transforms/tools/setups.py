@@ -53,7 +53,23 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
         "is_torch_compiled": has(pytorch.COMPILED_REGION),
         "uses_gpu_graphs": has(gpu.GRAPH_LAUNCH),
     }
-    return {SETUPS: SETUPS.from_rows([row])}
+    return {SETUPS: SETUPS.from_rows([row | _offloading(profile)])}
+
+
+def _offloading(profile: Profile) -> dict[str, str | bool | None]:
+    """The columns that describe an optimizer on the CPU; none without one."""
+    if (offload := profile.offload) is None:
+        return {}
+    timeline = profile.timeline
+    name = timeline.text(int(np.bincount(timeline.name_codes(offload.update), offload.end - offload.start).argmax()))
+    is_fused = pytorch.CPU_OPTIMIZER_STEP.fits(name) or timeline.host_kinds(pytorch.FUSED_UPDATE).any()
+    length = timeline.duration(offload.copies)
+    is_pageable = timeline.matches(timeline.name_codes(offload.copies), gpu.PAGEABLE_COPY)
+    return {
+        "cpu_optimizer": pytorch.OPTIMIZER_STEP.part(name),
+        "cpu_optimizer_kind": "deepspeed" if pytorch.DEEPSPEED_STEP.fits(name) else "fused" if is_fused else "plain",
+        "is_offload_pageable": bool(2 * length[is_pageable].sum() > length.sum()),
+    }
 
 
 TOOL = built_in("setups", setups)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from podlake.transforms.vocabulary import gpu, jax, pytorch, tensorflow, tf_data, xla
+from podlake.transforms.vocabulary import accelerators, gpu, jax, pytorch, tensorflow, tf_data, xla
 from podlake.transforms.vocabulary.names import first_fit
 
 
@@ -49,6 +49,12 @@ GPU_RULES = (
     (Activity.COPY_IN, gpu.COPY_IN),
     (Activity.COPY_OUT, gpu.COPY_OUT),
     (Activity.COPY_DEVICE, gpu.COPY_DEVICE),
+)
+# These go by the direction that a copy states.
+DIRECTION_RULES = (
+    (Activity.COPY_IN, accelerators.TO_DEVICE),
+    (Activity.COPY_OUT, accelerators.TO_HOST),
+    (Activity.COPY_DEVICE, accelerators.ON_DEVICE),
 )
 # These two go by the category of an XLA op.
 CPU_XLA_RULES = ((Activity.HOST_RUNTIME, xla.CONTROL_FLOW), (Activity.HOST_COLLECTIVE, xla.COLLECTIVE))

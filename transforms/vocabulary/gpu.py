@@ -1,4 +1,4 @@
-"""The kernels, copies and driver calls of NVIDIA's and AMD's GPUs."""
+"""The kernels, copies and driver calls of GPUs, and of other devices where they are alike."""
 
 from __future__ import annotations
 
@@ -37,21 +37,40 @@ MATRIX_KERNEL = Names(
 )
 
 COPY_IN = Names(
-    r"^(?i:Memcpy ?H(to|2)D|CopyHostToDevice)", "MemcpyH2D", "Memcpy HtoD (Pinned -> Device)", "CopyHostToDevice"
+    r"^(?i:Memcpy ?[HM](to|2)D|CopyHostToDevice)",
+    "MemcpyH2D",
+    "Memcpy M2D",
+    "Memcpy HtoD (Pinned -> Device)",
+    "CopyHostToDevice",
 )
-COPY_OUT = Names(r"^(?i:Memcpy ?D(to|2)H|CopyDeviceToHost)", "MemcpyD2H", "Memcpy DtoH (Device -> Pageable)")
+COPY_OUT = Names(r"^(?i:Memcpy ?D(to|2)[HM]|CopyDeviceToHost)", "MemcpyD2H", "Memcpy DtoH (Device -> Pageable)")
 COPY_DEVICE = Names(
     r"^(?i:Memcpy ?(D(to|2)D|P(to|2)P)|CopyDeviceToDevice|__amd_rocclr_copyBuffer)",
     *("MemcpyD2D", "MemcpyP2P", "__amd_rocclr_copyBuffer.kd"),
 )
+PAGEABLE_COPY = Names(r"Pageable", "Memcpy DtoH (Device -> Pageable)", unlike=["Memcpy DtoH (Device -> Pinned)"])
 MEMSET = Names(r"^(?i:memset|__amd_rocclr_fillBuffer)", "Memset", "__amd_rocclr_fillBufferAligned.kd")
 NO_KERNEL = Names(r"^(?i:memcpy|memset|Copy(Host|Device)To|__amd_rocclr_)", "MemcpyH2H", "Memset")
 
 # On the host.
 HOST_COPY_IN = Names(r"^(?i:MemcpyH(to|2)D)", "MemcpyH2D", "MemcpyHToD")
-LAUNCH = Names(r"Launch", "cudaLaunchKernel", "hipExtModuleLaunchKernel", "cudaGraphLaunch", unlike=["cudaMemcpy"])
+LAUNCH = Names(
+    r"Launch|^runFunction|^Enqueue@",
+    "runFunction",
+    "cudaLaunchKernel",
+    "hipExtModuleLaunchKernel",
+    "cudaGraphLaunch",
+    unlike=["cudaMemcpy"],
+)
 GRAPH_LAUNCH = Names(r"^(cu|cuda|hip)GraphLaunch", "cudaGraphLaunch", "hipGraphLaunch")
-SYNCHRONIZE = Names(r"Synchronize", "cuStreamSynchronize", "hipEventSynchronize", unlike=["cuLaunchKernel"])
+SYNCHRONIZE = Names(
+    r"Synchronize|^synchronize(Stream|Device|Event)?$|^(ur|pi)(Events?Wait|QueueFinish)$",
+    "urEventWait",
+    "synchronizeStream",
+    "cuStreamSynchronize",
+    "hipEventSynchronize",
+    unlike=["cuLaunchKernel"],
+)
 
 # Whether a kernel uses Tensor Cores, or AMD's matrix cores. The first rule that fits decides.
 _TENSOR_CORE_RULES = (

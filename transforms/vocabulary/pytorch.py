@@ -12,14 +12,29 @@ from podlake.transforms.vocabulary.python import ANY, frames
 OP_CATEGORY = exactly("cpu_op")
 ANNOTATION_CATEGORY = exactly("user_annotation")
 PYTHON_CATEGORY = exactly("python_function")
-DRIVER_CATEGORY = exactly("cuda_runtime", "cuda_driver")
+DRIVER_CATEGORY = Names(
+    r"^\w+_(runtime|driver)$|^(hpu_op|enqueue)$",
+    *("cuda_runtime", "cuda_driver", "xpu_runtime", "mtia_runtime", "privateuse1_driver", "hpu_op", "enqueue"),
+)
 
 # Annotations of PyTorch and of the libraries around it.
 NUMBERED_STEP = Names(r"^ProfilerStep#(\d{1,18})$", "ProfilerStep#12", unlike=["ProfilerStep*"])
 ENGINE_STEP = Names(  # One turn of vLLM's engine.
     r"^execute_(\d+_)?context_\d+\(.*_generation_\d+\(", "execute_context_0(0)_generation_32(32)"
 )
-OPTIMIZER_STEP = Names(r"^Optimizer\.step#", "Optimizer.step#AdamW.step", unlike=["Optimizer.zero_grad#SGD.zero_grad"])
+OPTIMIZER_STEP = Names(
+    r"^Optimizer\.step#(\w*)", "Optimizer.step#AdamW.step", unlike=["Optimizer.zero_grad#SGD.zero_grad"]
+)
+CPU_OPTIMIZER_STEP = Names(
+    r"^Optimizer\.step#\w*(?i:cpu)", "Optimizer.step#DeepSpeedCPUAdam.step", unlike=["Optimizer.step#AdamW.step"]
+)
+DEEPSPEED_STEP = Names(r"^Optimizer\.step#(DeepSpeed|ZenFlow)", "Optimizer.step#DeepSpeedCPULion.step")
+# Where FSDP fetches a layer's weights. It moves the batch elsewhere.
+GATHERING_WEIGHTS = Names(
+    r"^FSDP::(all_gather|pre_forward|pre_backward|\w+_prefetch)|^FullyShardedDataParallel\._pre_(for|back)ward",
+    *("FSDP::all_gather (layers.0)", "FSDP::forward_prefetch for layers.1", "FullyShardedDataParallel._pre_forward"),
+    unlike=["FSDP::root_pre_forward", "FSDP::inputs_to_device", "FullyShardedDataParallel._to_kwargs"],
+)
 DATA_LOADER = Names(
     r"^enumerate\(DataLoader\)#|^enumerate\(DataPipe\)#",
     *("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", "enumerate(DataPipe)#MapperIterDataPipe"),
@@ -75,6 +90,7 @@ MATRIX_TYPE = Names(
     *("aten::addmm", "aten::cudnn_convolution", "aten::_flash_attention_forward", "aten::_cudnn_rnn", "aten::conv2d"),
     unlike=["aten::add", "aten::_convert_indices_from_coo_to_csr"],
 )
+FUSED_UPDATE = Names(r"^aten::_fused_(adam|sgd|adagrad)", "aten::_fused_adamw_", unlike=["aten::_fused_dropout"])
 # These only get memory for the op that calls them.
 ALLOCATING_OP = Names(r"^aten::(new_)?(empty\w*|resize_(as_)?)$", "aten::empty_strided", "aten::resize_")
 GPU_ONLY_OP = Names(r"^aten::_?(cudnn|miopen)_|^nccl:", "aten::cudnn_convolution", "nccl:all_reduce")
@@ -84,7 +100,7 @@ MEMORY_EVENT = exactly("[memory]")
 COLLECTIVE_CALL = Names(r"^c10d::", "c10d::allreduce_", "c10d::recv_", unlike=["_c10d_functional::all_reduce"])
 PEER_CALL = exactly("c10d::send", "c10d::recv_")
 COLLECTIVE_DESCRIPTION = exactly("record_param_comms")
-COLLECTIVE_LAUNCH = Names(r"^[nrx]ccl:\w", "nccl:all_reduce", "nccl:send 0->1", unlike=["nccl::allreduce"])
+COLLECTIVE_LAUNCH = Names(r"^[a-z]ccl:\w", "nccl:all_reduce", "nccl:send 0->1", unlike=["nccl::allreduce"])
 HOST_COLLECTIVE = Names(r"^(gloo|mpi|ucc):\w", "gloo:all_reduce", "mpi:send", unlike=["gloo::allreduce"])
 BACKEND = Names(r"^(\w+):", "gloo:all_reduce")
 STATED_PEERS = Names(r" (\d{1,9})(->|<-)(\d{1,9})$", "nccl:send 0->1", "nccl:recv 1<-0")
@@ -98,7 +114,8 @@ FRAMEWORK = (
     | Names(r"^\$(nn\.Module|Tensor) ", "$nn.Module Linear_0", "$Tensor backward")
 )
 RESULT_WAIT = Names(
-    r"^aten::(item|_local_scalar_dense|is_nonzero)$|^\$Tensor (item|tolist|cpu)$|^\$torch/cuda/\S+ synchronize$",
+    r"^aten::(item|_local_scalar_dense|is_nonzero)$|^\$Tensor (item|tolist|cpu)$"
+    r"|^\$torch/(cuda|xpu|mtia|accelerator)/\S+ synchronize$",
     *("aten::item", "$Tensor cpu", "$torch/cuda/__init__.py:1075 synchronize"),
 )
 CALLS_USER = frames(r"torch/utils/data/\S+", ANY, "$torch/utils/data/_utils/fetch.py:49 fetch")

@@ -60,7 +60,7 @@ PYTORCH = Recorder(
     name="pytorch",
     step_advice="give the profiler a `schedule` and `ProfilerActivity.CPU`, and call its `step()` after each step",
     no_op_advice=(
-        "have no op, so the op views list them by their own names; they ran in a CUDA graph, were launched outside "
+        "have no op, so the op views list them by their own names; they ran in a captured graph, were launched outside "
         "any op, or `ProfilerActivity.CPU` was off"
     ),
     framework="pytorch",

@@ -49,8 +49,10 @@ SELECT
     ) AS predicted_step_ms,
     threshold, judged_fraction, fragmentation
 FROM candidates AS f
-JOIN (SELECT run_id, capture, stack, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures)
-    USING (run_id, capture)
+JOIN (
+    SELECT run_id, capture, stack, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures
+    WHERE NOT is_unread
+) USING (run_id, capture)
 JOIN _predictions USING (run_id, capture)
 LEFT JOIN (SELECT run_id, capture, unnest(savings, recursive := true) FROM _trusted_replays) AS saved
     USING (run_id, capture, kind)

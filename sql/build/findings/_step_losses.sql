@@ -89,7 +89,7 @@ worst AS (
     QUALIFY row_number() OVER (same_part ORDER BY round(worst_fraction, 9) DESC, host_name) = 1
 )
 SELECT
-    by_part.*, w.profile_id, hardware, lacks_devices, is_eager, setup,
+    by_part.*, w.profile_id, worst_ms, hardware, device, lacks_devices, is_eager, setup,
     -- Among hosts that wait for one another, one that stands out is a straggler, so this loss is common to all.
     if(NOT is_compared AND (hosts = 1 OR worst_fraction > 1.5 * lost_fraction), host_name, NULL) AS host,
     -- Hosts that share no collective do not wait for one another, so the worst of them speaks for itself.
@@ -97,6 +97,7 @@ SELECT
     op_name, iterator, source_line, culprit, situation
 FROM by_part
 JOIN worst AS w USING (run_id, capture, part)
-JOIN (SELECT run_id, capture, hardware, lacks_devices, is_eager, setup FROM _judged_captures) USING (run_id, capture)
+JOIN (SELECT run_id, capture, hardware, device, lacks_devices, is_eager, setup FROM _judged_captures)
+    USING (run_id, capture)
 LEFT JOIN _host_causes AS c ON (c.profile_id, c.phase) = (w.profile_id, part) AND filled_ms >= 0.25 * worst_ms
 WHERE worst_ms > 0

@@ -1,4 +1,5 @@
 -- One row per capture and instruction that copies to or from the host's memory, summed over devices and hosts.
+-- The copies of an optimizer on the CPU have their own name as `hlo_op`.
 --
 -- transfer_us: Time in its copies. An asynchronous one runs from its start to its done.
 -- exposed_us: The part of that in which the device did not compute. Copies that overlap each count it.

@@ -48,9 +48,12 @@ FROM (VALUES
         'GPU in pytorch':
             'Give the `DataLoader` `pin_memory=True`, and copy with `non_blocking=True` on a side stream, in the '
             'narrowest type that will do.',
+        'device in pytorch':
+            'Give the `DataLoader` `pin_memory=True`, and copy with `non_blocking=True`, in the narrowest type that '
+            'will do.',
         'loader in pytorch': 'Load through a `DataLoader` with enough `num_workers` to keep up with the steps.',
         'no_workers':
-            'Give the `DataLoader` enough `num_workers` to keep up with the steps, and for a GPU `pin_memory=True`.',
+            'Give the `DataLoader` enough `num_workers` to keep up with the steps, and for an accelerator `pin_memory=True`.',
         'workers':
             'The `DataLoader` has workers, but they do not keep up: raise `num_workers`, set `persistent_workers=True`,'
             ' or make each item cheaper.',
@@ -97,6 +100,7 @@ FROM (VALUES
         'input': 'Compare this host''s shard and storage with the others''.',
         'compute':
             'If its shard is no larger than the others'', check its clocks and temperature, and replace the machine.',
+        'optimizer': 'Give this rank as many CPU cores as the others, near its device and its memory, and an equal shard.',
         'stage':
             'If this stage''s other replicas are slow too, or it has none, move layers from it to the other stages. If '
             'not, check its machine.',
@@ -159,13 +163,32 @@ FROM (VALUES
     ('offload', 'Offloading', 'plum', MAP {
         'any':
             'Offload fewer arrays, or recompute them instead; and fetch each a layer ahead, so that compute hides the '
-            'copy.'
+            'copy.',
+        'plain optimizer':
+            'Give the optimizer `fused=True`, and each rank its own CPU cores (`torchrun` sets `OMP_NUM_THREADS` to 1). '
+            'If memory allows, keep it on the device: shard it among more ranks, or recompute activations.',
+        'fused optimizer':
+            'Give each rank its own CPU cores (`torchrun` sets `OMP_NUM_THREADS` to 1), and accumulate more microbatches '
+            'for each update. If memory allows, keep the optimizer on the device: shard it among more ranks, or '
+            'recompute activations.',
+        'deepspeed optimizer':
+            'If memory allows, drop `offload_optimizer`, or in stage 3 lower its `ratio`. If not, launch with '
+            '`--bind_cores_to_rank`, and raise `gradient_accumulation_steps`.',
+        'pageable copies':
+            'Copy through pinned memory: set `pin_memory` in DeepSpeed''s `offload_optimizer` or FSDP''s '
+            '`CPUOffloadPolicy`. If memory allows, keep the optimizer on the device.',
+        'pinned copies':
+            'Compute more for each copy, with larger microbatches. If memory allows, keep the weights and the optimizer '
+            'on the device: shard them among more ranks, or recompute activations.'
     }),
     ('output', 'Copies to the host', 'brown', MAP {
         'any': 'Keep metrics on the device, and fetch them once in many steps.'
     }),
     ('sync', 'Waiting for results', 'peach', MAP {
         'any':
+            'Let the host run ahead: sum metrics on the device and call `.item()`, `.cpu()` or `print` once in many '
+            'steps, and copy from pinned memory with `non_blocking=True`.',
+        'GPU':
             'Let the host run ahead: sum metrics on the GPU and call `.item()`, `.cpu()` or `print` once in many steps, '
             'and copy from pinned memory with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(1)` shows each sync.'
     }),
@@ -225,7 +248,10 @@ FROM (VALUES
         'any':
             'Launch the next step before reading this one''s results, and run callbacks and logging once in many '
             'steps.',
-        'queued':
+        'queued device':
+            'The host is not the cause. See whether another process shares the device, and whether the recording lacks '
+            'kernels.',
+        'queued GPU':
             'The host is not the cause. See whether another process shares the GPU, and whether the recording lacks '
             'kernels, as it can within CUDA graphs.',
         'untraced in pytorch':

@@ -34,6 +34,7 @@ judged AS (
     SELECT *, CASE
         WHEN lacks_devices IS NULL THEN 'It has not been analysed yet; run `podlake ingest` or `podlake compact`.'
         WHEN steps IS NULL THEN 'The steps have not been computed; run `podlake ingest --recompute`.'
+        WHEN is_unread THEN 'podlake does not know the events of its device, so work cannot be told from waiting.'
         WHEN lacks_devices THEN 'No device recorded any work, so waiting for one cannot be told from overhead.'
         WHEN steps = 0 THEN 'No steps were found. Mark them, or record several turns of the loop.'
         WHEN steady_period_ms IS NULL THEN 'Its wall time has not been computed; run `podlake ingest --recompute`.'
@@ -42,6 +43,8 @@ judged AS (
     END AS doubt
     FROM overview
     LEFT JOIN (SELECT run_id, capture, lacks_devices FROM _summaries WHERE profile_id IS NULL) USING (run_id, capture)
+    LEFT JOIN (SELECT DISTINCT run_id, capture, true AS is_unread FROM _problems WHERE code = 'device_not_read')
+        USING (run_id, capture)
 ),
 losses AS (
     SELECT *, CASE WHEN all_lost > 0 THEN least(all_lost, 1) WHEN doubt IS NULL THEN 0 END AS lost_share

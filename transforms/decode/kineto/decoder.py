@@ -12,6 +12,7 @@ from podlake.transforms.decode.chrome.events import ChromeTrace, text_ids
 from podlake.transforms.decode.chrome.rows import ABSENT, LEAST
 from podlake.transforms.decode.kineto import facts, flows, integers, spellings
 from podlake.transforms.decode.kineto.clock import read_clock, wall_time_ns
+from podlake.transforms.decode.kineto.devices import place_devices
 from podlake.transforms.decode.kineto.reader import Member, read_kineto
 from podlake.transforms.decode.kineto.spellings import Place
 from podlake.transforms.decode.kineto.texts import TextPool
@@ -21,13 +22,15 @@ from podlake.transforms.decode.space import INT, TEXT, Space, table
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined
 from podlake.transforms.numeric.jit import kernel
+from podlake.transforms.vocabulary import accelerators
 
 _COMPLETE, _METADATA, _COUNTER, _FLOW_OUT, _FLOW_IN = b"XMCsf"
 _IS_INSTANT, _IS_FLOW = (np.isin(np.arange(256), list(phases)) for phases in (b"iI", b"stf"))
 _LONGEST_PS = 86400 * 10**12
+_OWN_IDS = 2**48  # The correlation ids that the decoder makes up start here, beyond any recorded ones.
 _OWN = (
     *(spellings.UNKNOWN, spellings.INSTANT, spellings.PROFILER, spellings.LAUNCH_FLOW, spellings.BACKWARD_FLOW),
-    *("category", "cpu_op", "Sequence number", "flow_out", "flow_in", "ph", "id"),
+    *(spellings.OP_FLOW, "category", "cpu_op", "Sequence number", "flow_out", "flow_in", "ph", "id"),
     *spellings.ARGUMENTS,
     *spellings.ARGUMENTS.values(),
 )
@@ -54,6 +57,8 @@ class _Builder:
         events, texts = self._events, self._texts
         place = self._categorise()
         kept = self._kept()
+        family = place_devices(events, place, kept[events["phase"][kept] == _COMPLETE], self._names, texts)
+        kept = self._link_kernels(kept, place)
         self._keep_phases(kept, place)
         clock = read_clock(events.pop("start_us")[kept], events.pop("start_ps")[kept])
         place, duration = place[kept], events.pop("duration_ps")[kept]
@@ -62,9 +67,12 @@ class _Builder:
             place[clock.is_untimed] = Place.UNTIMED
             message = f"{untimed:,} events were recorded without a time, so they are on the plane `Untimed`"
             self._problems.append(Problem("warning", "events_untimed", f"{message} and count nowhere"))
-        planes, lines, line = lay_out(place, events.pop("pid")[kept], events.pop("tid")[kept], self._names, texts)
+        planes, lines, line = lay_out(
+            place, events.pop("pid")[kept], events.pop("tid")[kept], self._names, texts, family
+        )
         counts = np.bincount(line, minlength=len(lines))
         own = self._own_facts(clock.origin_ns, clock.start[place < Place.SYNC], duration[place < Place.SYNC])
+        own |= {} if family == accelerators.GPU else {"device_family": family}
 
         order = _in_order(line, clock.start, duration, counts)
         kept, plane = kept[order], np.repeat(np.array([each.plane for each in lines], np.int64), counts)
@@ -136,6 +144,20 @@ class _Builder:
             )
             is_kept[ends] = False
         return np.flatnonzero(is_kept)
+
+    def _link_kernels(self, kept: Array, place: Array) -> Array:
+        """Turn each arrow from an op to a kernel into a correlation id on both. Returns `kept` without those arrows."""
+        events, code = self._events, self._code
+        if not len(ends := kept[events["category"][kept] == code[spellings.OP_FLOW]]):
+            return kept
+        is_span = np.zeros(len(place), bool)
+        is_span[kept] = events["phase"][kept] == _COMPLETE
+        starts, stops = (ends[events["phase"][ends] == phase] for phase in (_FLOW_OUT, _FLOW_IN))
+        is_op, is_kernel = is_span & (events["category"] == code["cpu_op"]), is_span & (place == Place.STREAM)
+        ops, kernels, used = flows.join(events, starts, stops, is_op, is_kernel)
+        self._add(np.unique(ops), code["correlation_id"], INT, _OWN_IDS + np.unique(ops))
+        self._add(kernels, code["correlation_id"], INT, _OWN_IDS + ops)
+        return np.setdiff1d(kept, used, assume_unique=True)
 
     def _keep_phases(self, kept: Array, place: Array) -> None:
         """Set apart the events that are neither spans nor instants. But for counters, they keep their `ph` and `id`."""

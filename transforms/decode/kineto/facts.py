@@ -28,7 +28,15 @@ _VENDOR_PREFIXES = {"AMD": ("roctracer_", "rocprofiler", "hip_"), "Nvidia": ("cu
 _VENDOR_WORDS = {"AMD": ("amd", "radeon"), "Nvidia": ("nvidia", "tesla", "geforce", "quadro")}
 _VENDOR_BY_WARP = {64: "AMD", 32: "Nvidia"}
 # Users can add members of any name. One of these is kept with a prefix, so that it is not mistaken for the real one.
-_RESERVED = ("framework", "rank", "world_size", "profile_start_time", "profile_stop_time", "first_timestamp_ns")
+_RESERVED = (
+    "framework",
+    "device_family",
+    "rank",
+    "world_size",
+    "profile_start_time",
+    "profile_stop_time",
+    "first_timestamp_ns",
+)
 
 
 def parse(members: Mapping[str, Member]) -> Facts:

@@ -1,4 +1,4 @@
-"""Finds the ops at the ends of the arrows from forward to backward."""
+"""Finds the ops at the ends of the arrows from forward to backward, and from an op to its kernel."""
 
 from __future__ import annotations
 
@@ -31,3 +31,18 @@ def bind(events: Mapping[str, Array], flows: Array, is_op: Array, is_numbered: A
     best = first[moment[len(ops) :]]
     found[apart] = np.where(best < len(ops), both[best], -1)
     return found
+
+
+def join(
+    events: Mapping[str, Array], starts: Array, stops: Array, is_op: Array, is_kernel: Array
+) -> tuple[Array, Array, Array]:
+    """Follow arrows from ops to kernels. Returns the op of each kernel that has one, those kernels, and the ends of
+    their arrows.
+    """
+    arrow, first = group(events["id"][np.concatenate([starts, stops])])
+    start = first[arrow[len(starts) :]]
+    starts, stops = starts[start[start < len(starts)]], stops[start < len(starts)]
+    ops, kernels = (bind(events, ends, mask, mask) for ends, mask in ((starts, is_op), (stops, is_kernel)))
+    found = np.flatnonzero((ops >= 0) & (kernels >= 0))
+    found = found[np.unique(kernels[found], return_index=True)[1]]
+    return ops[found], kernels[found], np.union1d(starts[found], stops[found])

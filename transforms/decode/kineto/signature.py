@@ -11,6 +11,7 @@ _KEYS = frozenset(b"schemaVersion deviceProperties distributedInfo baseTimeNanos
 _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.?)*+)(?:"\s*+(:)?|\Z)|([\[{])|[\]}]', re.DOTALL)
 _EVENT = re.compile(
     rb'"cat"\s*+:\s*+"(?:cpu_op|user_annotation|python_function|cpu_instant_event|cuda_runtime|cuda_driver|ac2g|fwdbwd'
+    rb"|(?:mtia|xpu|privateuse1)_runtime|mtia_ccp_events|hpu_op|async_npu|async_task_queue|enqueue|dequeue"
     rb'|gpu_(?:memcpy|memset|user_annotation))"|"(?:[Ee]xternal id|registers per thread)"\s*+:'
 )
 _PHASE = re.compile(rb'"ph"\s*+:')

@@ -16,11 +16,13 @@ class Place(IntEnum):
     COUNTERS = 5
     UNTIMED = 6
     OTHER = 7
-    BY_PROCESS = 8  # A thread, unless the process is a device or the profiler.
+    UNREAD = 8  # A device's track whose events podlake does not know.
+    BY_PROCESS = 9  # A thread, unless the process is a device or the profiler.
 
 
 UNKNOWN, INSTANT, PROFILER = "unknown", "cpu_instant_event", "Trace"  # For events that state no category.
 LAUNCH_FLOW, BACKWARD_FLOW = "ac2g", "fwdbwd"
+OP_FLOW = "async_npu"  # Ascend's arrow from an op straight to its kernel.
 
 CATEGORIES = {
     "Operator": "cpu_op",
@@ -38,11 +40,14 @@ CATEGORIES = {
 }
 ARGUMENTS = {"correlation": "correlation_id", "external id": "External id", "Input dims": "Input Dims"}
 
+# The other devices' runtimes and drivers record on the host and on the device alike, so they go `BY_PROCESS`.
 PLACES = {
     **dict.fromkeys(("cpu_op", "user_annotation", "python_function", "cuda_runtime", "cuda_driver"), Place.THREAD),
-    **dict.fromkeys(("kernel", "gpu_memcpy", "gpu_memset"), Place.STREAM),
+    **dict.fromkeys(("kernel", "gpu_memcpy", "gpu_memset", "mtia_ccp_events"), Place.STREAM),
     **dict.fromkeys(("cuda_sync", "cuda_event", "xpu_sync"), Place.SYNC),
     **dict.fromkeys((PROFILER, "Net", "overhead"), Place.PROFILER),
     "gpu_user_annotation": Place.ANNOTATIONS,
-    "cuda_profiler_range": Place.COUNTERS,
+    **dict.fromkeys(
+        ("cuda_profiler_range", "mtia_counters", "xpu_scope_profiler", "hardware_counters"), Place.COUNTERS
+    ),
 }

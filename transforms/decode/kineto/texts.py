@@ -24,6 +24,10 @@ class TextPool:
         """The texts at some positions."""
         return list(self.array.take(np.asarray(codes, np.int64)).to_pylist())
 
+    def matches(self, codes: Array, pattern: str) -> Array:
+        """Whether the text at each position fits a pattern."""
+        return to_numpy(pc.match_substring_regex(self.array, pattern)).take(codes)
+
     def find(self, texts: Sequence[str]) -> Array:
         """The position of each text, or -1. This searches all the texts, so ask for many at once."""
         wanted = pa.array(texts, pa.large_string()).dictionary_encode()

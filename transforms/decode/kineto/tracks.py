@@ -28,7 +28,7 @@ _PLANES = {
 }
 _DERIVED_ID = 0xDEADBEEF  # The first of the ids that mark a line as repeating the time of others.
 _NUMBER = re.compile(r"\d{1,9}")
-_GPU_LABEL = re.compile(r"GPU (\d{1,9})")
+_GPU_LABEL = re.compile(r"[A-Za-z]+ (\d{1,9})")
 
 Id = int | str
 
@@ -88,7 +88,7 @@ class TrackNames:
 
     def gpu(self, pid: Id) -> int:
         """The number of the GPU that a process stands for: by its label, or else by its id."""
-        labelled = [int(found[1]) for label in self.labels[pid] if (found := _GPU_LABEL.fullmatch(label))]
+        labelled = [int(found[1]) for label in self.labels.get(pid, ()) if (found := _GPU_LABEL.fullmatch(label))]
         return min(labelled) if labelled else _number(pid) % 10**9
 
 
@@ -102,7 +102,7 @@ def ids(values: Array, texts: TextPool) -> list[Id]:
 
 
 def lay_out(
-    place: Array, pid: Array, tid: Array, names: TrackNames, texts: TextPool
+    place: Array, pid: Array, tid: Array, names: TrackNames, texts: TextPool, family: str
 ) -> tuple[list[TrackPlane], list[TrackLine], Array]:
     """The planes and lines for some events, and each event's line. The last plane is for the environment."""
     track, first = group(place, pid, tid)
@@ -120,7 +120,7 @@ def lay_out(
     keys = {each: _plane_key(each[0], each[1], names) for each in tracks}
     ordered = sorted({(Place.THREAD, 0, ""), *keys.values()})
     limits.check_counts(planes=len(ordered) + 1)
-    planes = [_plane(where, number) for where, number, _ in ordered]
+    planes = [_plane(where, number, family) for where, number, _ in ordered]
     position = {key: index for index, key in enumerate(ordered)}
     lines = {each: _line(position[key], *each, names) for each, key in keys.items()}
     for (_, process, _), line in lines.items():
@@ -134,13 +134,13 @@ def _plane_key(place: Place, pid: Id, names: TrackNames) -> tuple[Place, int, st
     """What tells a track's plane from the others, and sorts it. Each process that stands for a GPU has its own."""
     if place in _PLANES:
         return place, 0, ""
-    return Place.SYNC if place == Place.SYNC else Place.STREAM, names.gpu(pid), str(pid)
+    return place if place in (Place.SYNC, Place.UNREAD) else Place.STREAM, names.gpu(pid), str(pid)
 
 
-def _plane(place: Place, gpu: int) -> TrackPlane:
-    if place == Place.STREAM:
-        return TrackPlane(f"/device:GPU:{gpu}", gpu, set())
-    return TrackPlane(f"GPU {gpu} Sync" if place == Place.SYNC else _PLANES[place], None, set())
+def _plane(place: Place, gpu: int, family: str) -> TrackPlane:
+    if place in (Place.STREAM, Place.UNREAD):
+        return TrackPlane(f"/device:{family}:{gpu}", gpu if place == Place.STREAM else None, set())
+    return TrackPlane(f"{family} {gpu} Sync" if place == Place.SYNC else _PLANES[place], None, set())
 
 
 def _line(plane: int, place: Place, pid: Id, tid: Id, names: TrackNames) -> TrackLine:

@@ -2,6 +2,7 @@
 
 peaks         how the peak depends on the type of the numbers
 gpu_details   the shape of a launch and the size of a copy
+hardware      what a job runs on, also where no device's work could be read
 allocations   allocations and frees of memory
 """
 
@@ -53,14 +54,14 @@ _STATED_PEAKS = {
 
 @dataclass(frozen=True)
 class Device:
-    """A GPU or a TPU core: its plane, and what is known of it."""
+    """A GPU, a TPU core or another accelerator: its plane, and what is known of it."""
 
     plane: Plane
     facts: Mapping[str, Any]  # Its row of `schemas.structure.DEVICES`.
 
 
 def read_devices(timeline: Timeline) -> list[Device]:
-    """A device for each GPU or TPU plane. A peak rate that the file states wins over a computed one."""
+    """A device for each accelerator's plane. A peak rate that the file states wins over a computed one."""
     devices: list[Device] = []
     chips: dict[tuple[int, int], int] = {}
     for plane in timeline.planes:
@@ -72,7 +73,7 @@ def read_devices(timeline: Timeline) -> list[Device]:
                 "chip": plane.ordinal,
                 "plane_id": plane.index,
             }
-            facts |= _gpu_facts(stats) if plane.side == "gpu" else _tpu_facts(plane, stats)
+            facts |= _FACTS.get(str(plane.family), _other_facts)(plane, stats)
             facts |= {column: peak for column, name in _STATED_PEAKS.items() if (peak := _positive(stats, name))}
             # A further process numbers other chips from 0 again.
             if (key := (plane.namesakes, facts["chip"])) not in chips:
@@ -103,7 +104,7 @@ def _tpu_facts(plane: Plane, stats: Mapping[str, Value]) -> dict[str, Any]:
     return facts
 
 
-def _gpu_facts(stats: Mapping[str, Value]) -> dict[str, Any]:
+def _gpu_facts(plane: Plane, stats: Mapping[str, Value]) -> dict[str, Any]:
     """A GPU's model and size, and the peak rates that follow from its architecture, cores and clock."""
 
     def whole(name: str) -> int:
@@ -138,3 +139,17 @@ def _gpu_facts(stats: Mapping[str, Value]) -> dict[str, Any]:
         "peak_sram_read_gb_per_s": cores * ghz * shared_bytes or None,
         "peak_sram_write_gb_per_s": cores * ghz * shared_bytes or None,
     }
+
+
+def _other_facts(plane: Plane, stats: Mapping[str, Value]) -> dict[str, Any]:
+    """The model and size of an accelerator whose peak rates podlake does not know."""
+    model = str(stats.get("gpu_device_name", "")) or None
+    return {
+        "kind": "gpu",
+        "model": model,
+        "device_type": f"{plane.family} ({model})" if model else plane.family,
+        "memory_bytes": int(_positive(stats, "memory_size") or 0) or None,
+    }
+
+
+_FACTS = {"GPU": _gpu_facts, "TPU": _tpu_facts}

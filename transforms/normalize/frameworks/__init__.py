@@ -16,6 +16,7 @@ from podlake.transforms.normalize.devices.allocations import Allocations
 from podlake.transforms.normalize.links import Links, Pairs
 from podlake.transforms.normalize.ops.activity import ClassifyHost
 from podlake.transforms.normalize.ops.framework_ops import NameOps, Ops
+from podlake.transforms.normalize.ops.offload import Offload
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.steps.host_steps import HostSteps
 from podlake.transforms.normalize.timeline import Timeline
@@ -32,6 +33,8 @@ class Framework:
         dispatches: The host's calls of compiled functions and eager ops.
         host_steps: The steps that the host shows, given those calls and the calls of data loaders.
         classify_host: Fills in the `Activity` of the host's events.
+        find_offload: The work of an optimizer on the CPU, given each event's activity and the calls of data loaders;
+            None if the framework's ops show its offloading.
         costed_ops: The ops that can have FLOPs and bytes.
         describe_collectives: For some events, each one's position in a list of distinct descriptions, and that list.
             A description maps columns of `collective_times` to values.
@@ -44,6 +47,7 @@ class Framework:
     dispatches: Callable[[Timeline, Links, XlaOps, Ops], Dispatches]
     host_steps: Callable[[Timeline, Links, Dispatches, Array], HostSteps | None]
     classify_host: ClassifyHost
+    find_offload: Callable[[Timeline, Links, Array, Array], Offload | None] | None
     costed_ops: Callable[[Timeline, Links, XlaOps, Ops], XlaOps]
     describe_collectives: Callable[[Timeline, Links, XlaOps, Ops, Array], tuple[Array, list[dict[str, Any]]]]
     allocations: Callable[[Timeline, list[Device]], Allocations | None]

@@ -3,6 +3,7 @@
 framework_ops   `Ops`: each event's op as the user knows it, such as `dense/MatMul` or `aten::mm`
 attribution     reports the kernels that have no such op
 activity        each event's `Activity`: compute, copy, collective, input and so on
+offload         what a framework finds of an optimizer on the CPU
 xla_ops         `XlaOps`: the XLA instructions that ran, with their FLOPs and bytes
 programs        the XLA programs that a file embeds
 stacks          the Python stack behind an instruction

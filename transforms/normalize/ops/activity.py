@@ -14,10 +14,11 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, one_of, to_numpy
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.vocabulary import gpu, python, pytorch, tpu
+from podlake.transforms.vocabulary import accelerators, gpu, python, pytorch, tpu
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import (
     COMPUTE,
+    DIRECTION_RULES,
     GPU_RULES,
     TPU_RULES,
     Activity,
@@ -42,6 +43,8 @@ def classify(timeline: Timeline, ops: Ops, xla: XlaOps, loaders: Array, classify
     activity[loaders] = Activity.HOST_INPUT
     if len(kernels := timeline.on("stream")):
         activity[kernels] = _gpu_activity(timeline, xla, kernels)
+        for plane in (each for each in timeline.side("gpu") if each.family != accelerators.GPU):
+            _classify_other_device(timeline, timeline.on("stream", [plane]), activity)
     if timeline.side("tpu"):
         of_kind = _tpu_activity(timeline)
         for line in timeline.lines:
@@ -83,6 +86,17 @@ def _gpu_activity(timeline: Timeline, xla: XlaOps, kernels: Array) -> Array:
     for what, pattern in GPU_RULES:
         activity[timeline.matches(names, pattern)] = what
     return activity
+
+
+def _classify_other_device(timeline: Timeline, work: Array, activity: Array) -> None:
+    """Mark the collectives and copies of a device that does not name them as a GPU does."""
+    is_collective = timeline.in_category(accelerators.COLLECTIVE_CATEGORY)[timeline.kind[work]]
+    is_collective |= timeline.matches(timeline.name_codes(work), accelerators.COLLECTIVE_KERNEL)
+    activity[work[is_collective]] = Activity.COLLECTIVE
+    for argument in accelerators.DIRECTION_ARGUMENTS:
+        stated = timeline.stats.texts(argument).at(work, 0)
+        for what, pattern in DIRECTION_RULES:
+            activity[work[timeline.matches(stated, pattern)]] = what
 
 
 def _tpu_activity(timeline: Timeline) -> Array:

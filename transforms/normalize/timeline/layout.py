@@ -57,6 +57,13 @@ class Plane:
         return any(line.events.start < line.events.stop for line in lines)
 
     @property
+    def family(self) -> str | None:
+        """The kind of device that it is, such as `GPU`, `TPU` or `MTIA`; None for any other plane."""
+        if self.side == "tpu":
+            return "TPU"
+        return None if names.NO_DEVICE.fits(self.name) else names.DEVICE.part(self.name, 2)
+
+    @property
     def is_sparse_core(self) -> bool:
         """Whether it is a TPU's SparseCore."""
         return self.side == "tpu" and names.SPARSE_CORE.fits(self.name)
@@ -64,10 +71,12 @@ class Plane:
 
 def read_planes(space: Space) -> list[Plane]:
     """A file's planes, each with its side, device and lines."""
-    planes = [_plane(index, name) for index, name in enumerate(space.texts.take(space.planes["name"]).to_pylist())]
-    _tell_apart(planes)
     columns = [space.lines[name].to_pylist() for name in ("plane", "id", "events")]
     labels = space.texts.take(space.lines["name"]).to_pylist()
+    with_streams = {plane for plane, name in zip(columns[0], labels, strict=True) if names.STREAM_LINE.fits(name)}
+    titles = space.texts.take(space.planes["name"]).to_pylist()
+    planes = [_plane(index, name, index in with_streams) for index, name in enumerate(titles)]
+    _tell_apart(planes)
     first = 0
     for index, (plane, recorded_id, count, name) in enumerate(zip(*columns, labels, strict=True)):
         side = planes[plane].side
@@ -78,12 +87,14 @@ def read_planes(space: Space) -> list[Plane]:
     return planes
 
 
-def _plane(index: int, name: str) -> Plane:
+def _plane(index: int, name: str, has_streams: bool) -> Plane:
     """A plane without lines, with the side and device that its name gives."""
     if found := re.search(names.GPU, name):
         return Plane(index, name, "gpu", found[1], int(found[2]))
     if found := re.search(names.TPU, name):
         return Plane(index, name, "tpu", found[1], int(found[2]))
+    if has_streams and (found := re.search(names.DEVICE, name)):
+        return Plane(index, name, "gpu", found[1], int(found[3]))
     if names.HOST.fits(name) and not names.HOST_METADATA.fits(name):
         return Plane(index, name, "host")
     return Plane(index, name, "other", name.removeprefix("/device:") if name.startswith("/device:") else None)

@@ -54,7 +54,7 @@ def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Arra
     """
     tree, awaited = profile.causes.tree, profile.causes.awaited
     own_name = profile.timeline.name_codes(events)
-    call = np.where(phase == Phase.COMPILE, NONE, tree.positions(events))
+    call = np.where(np.isin(phase, (Phase.COMPILE, Phase.OFFLOAD)), NONE, tree.positions(events))
     if not len(tree):
         return (own_name, own_name, np.full(len(events), NONE)), np.zeros(len(events), bool)
     is_elsewhere = (call != NONE) & (awaited[call] != NONE) & (tree.outer[awaited[call]] != NONE)

@@ -228,8 +228,8 @@ def _blamed(phase: Phase, start: Array, end: Array, events: Array) -> Layer:
 def _pytorch_layers(profile: Profile, serves: Array, has_device: bool) -> tuple[list[Layer], list[Layer]]:
     """PyTorch's own layers: those that outrank all other host work, and those that rank below input and collectives.
 
-    The first is a GPU that idles though it has work. The others are the ops on all the loop's threads, with Python's
-    pauses between them.
+    The first is a GPU that idles though it has work. The others are an optimizer on the CPU, and the ops on all the
+    loop's threads with Python's pauses between them.
     """
     timeline, activity = profile.timeline, profile.activity
     ops = np.flatnonzero(serves & ((profile.ops.op != NONE) | (activity == Activity.LAUNCH)))
@@ -238,7 +238,9 @@ def _pytorch_layers(profile: Profile, serves: Array, has_device: bool) -> tuple[
     if not has_device:  # The compute is what is left of the ops that call a collective.
         return [], [Layer(Phase.COMPUTE, _covered(profile, ops)), Layer(Phase.LAUNCH, dispatch)]
     computing = ops[activity[ops] == Activity.HOST_OP]
+    offload = profile.offload
     return [Layer(Phase.OTHER, *queued_time(profile))], [
+        *([_blamed(Phase.OFFLOAD, offload.start, offload.end, offload.update)] if offload else []),
         _blamed(Phase.HOST, timeline.start[computing], timeline.end[computing], computing),
         Layer(Phase.SYNC, *starved_time(profile, dispatch)),
         Layer(Phase.LAUNCH, dispatch),

@@ -39,6 +39,7 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
     timeline = profile.timeline
     work = timeline.on("stream")
     busy = united(timeline.start[work], timeline.end[work])
+    untraced = timeline.start[work[~timeline.stats.integers("correlation_id").has(work)]]
     launches, work = profile.links.of_kind("gpu_launch")
     if not len(work):
         return Stretches(work, work), work, work
@@ -47,8 +48,9 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
     launched = launched + max(int((timeline.start[work] - launched).min()), 0)  # The GPU's clock can run late.
     gaps = Stretches(busy.end[:-1], busy.start[1:])
     following = np.minimum(np.searchsorted(timeline.start[work], gaps.end), len(work) - 1)
-    # What has no launch was launched before the recording.
-    launched = np.where(timeline.start[work[following]] == gaps.end, launched[following], gaps.start)
+    # What has an id but no launch was launched before the recording. Work without an id shows no wait.
+    unlinked = np.where(np.isin(gaps.end, untraced), gaps.end, gaps.start)
+    launched = np.where(timeline.start[work[following]] == gaps.end, launched[following], unlinked)
     return gaps, np.clip(launched, gaps.start, gaps.end), work[following]
 
 
@@ -72,7 +74,7 @@ def starved_time(profile: Profile, dispatch: Stretches) -> tuple[Stretches, Arra
     timeline, (gaps, launched, _) = profile.timeline, _gaps(profile)
     gaps = Stretches(gaps.start[launched > gaps.start], gaps.end[launched > gaps.start])
     launches, work = profile.links.of_kind("gpu_launch")
-    is_copy = np.isin(profile.activity[work], (Activity.COPY_IN, Activity.COPY_OUT))
+    is_copy = np.isin(profile.activity[work], (Activity.COPY_IN, Activity.COPY_OUT, Activity.OFFLOAD))
     blocking = launches[is_copy & (timeline.end[work] <= timeline.end[launches])]
     syncs = np.union1d(timeline.named(gpu.SYNCHRONIZE), blocking)
     syncs = syncs[profile.steps.of_event[syncs] != NONE]

@@ -13,9 +13,9 @@ export const kernelsTab = {
   label: "GPU kernels",
   needs: "kernel_stats",
   why: ({ hardware }) =>
-    hardware === "GPU"
-      ? "The recorder saw no GPU kernel; the summary has the likely cause."
-      : `This job ran on ${hardware}, which has no GPU kernels.`,
+    hardware === "CPU" || hardware === "TPU"
+      ? `This job ran on ${hardware}, which has no GPU kernels.`
+      : `The recorder saw no ${hardware} kernel; the summary has the likely cause.`,
   draw: drawTab,
 };
 

@@ -4,9 +4,9 @@ SELECT
     if(
         queued.op_name IS NULL,
         'The device is idle, in or between steps, and nothing recorded on the host explains it.',
-        'The GPU records no work for a while, though the host has launched its next long before.'
+        'The ' || device || ' records no work for a while, though the host has launched its next long before.'
     ) AS evidence,
-    [if(queued.op_name IS NULL, NULL, 'queued'), if(setup.is_python_traced, NULL, 'untraced')] AS situations,
+    [if(queued.op_name IS NULL, NULL, 'queued ' || device), if(setup.is_python_traced, NULL, 'untraced')] AS situations,
     'host' AS threshold, judged_fraction
 FROM _step_losses AS l
 -- Only the work that an idle GPU has yet to start is ever blamed for unexplained time.

@@ -4,10 +4,10 @@ SELECT
     'Steps wait for input' || CASE
         WHEN culprit IS NOT NULL THEN ', most of all for ' || culprit
         WHEN hardware = 'TPU' THEN ', in infeed or a transfer from the host'
-        WHEN hardware = 'GPU' AND NOT lacks_devices THEN ' and its copy to the GPU'
+        WHEN hardware <> 'CPU' AND NOT lacks_devices THEN ' and its copy to the ' || device
         ELSE ''
     END || '.' AS evidence,
-    [situation, hardware] AS situations,
+    [situation, if(hardware = 'CPU', NULL, device)] AS situations,
     'input' AS threshold, judged_fraction
 FROM _step_losses
 WHERE part = 'input'

@@ -2,9 +2,9 @@
 SELECT
     run_id, capture, l.host, lost_ms_per_step, lost_fraction, steps,
     CASE hardware
-        WHEN 'GPU' THEN 'The GPU finishes its kernels sooner than the host launches them.'
+        WHEN 'CPU' THEN 'The framework spends the time between ops, on dispatching them.'
         WHEN 'TPU' THEN 'The TPU finishes its programs sooner than the host dispatches them.'
-        ELSE 'The framework spends the time between ops, on dispatching them.'
+        ELSE 'The ' || device || ' finishes its kernels sooner than the host launches them.'
     END || if(
         setup.framework = 'pytorch' AND setup.is_python_traced, ' Recording with `with_stack=True` adds to that.', ''
     ) AS evidence,

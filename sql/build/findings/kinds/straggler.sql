@@ -10,11 +10,20 @@ WITH pods AS (
         arg_min(s, rank) AS top
     FROM _stragglers AS s
     GROUP BY run_id, capture
+),
+-- The replay counts an optimizer on the CPU as compute. This is how much longer a host's takes than the typical one.
+optimizers AS (
+    SELECT
+        profile_id, op_name AS optimizer,
+        filled_ms - quantile_disc(filled_ms, 0.5) OVER (PARTITION BY run_id, capture) AS extra_ms
+    FROM _host_causes
+    JOIN (SELECT profile_id, run_id, capture FROM _profiles) USING (profile_id)
+    WHERE phase = 'offload'
 )
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, steps,
     if(top.pattern = 'rotating', NULL, top.host) AS host,
-    op_name, iterator, source_line,
+    coalesce(optimizer, op_name) AS op_name, iterator, source_line,
     if(
         top.pattern = 'rotating',
         format('{} hosts take turns to hold the others up: each', hosts),
@@ -23,7 +32,7 @@ SELECT
             len(top.blamed_steps), top.steps
         )
     ) || CASE top.cause
-        WHEN 'compute' THEN ' computes more slowly.'
+        WHEN 'compute' THEN coalesce(' takes longer for ' || optimizer || ' on the CPU.', ' computes more slowly.')
         WHEN 'input' THEN ' waits for ' || coalesce(culprit, 'input') || '.'
         ELSE ' is late on the host' || coalesce(', most of all in ' || culprit, '') || '.'
     END || coalesce(' Slow too: ' || array_to_string(others[:8], ', ') || '.', '') || CASE
@@ -33,6 +42,7 @@ SELECT
         ELSE ''
     END AS evidence,
     [
+        if(optimizer IS NULL, NULL, 'optimizer'),
         if(top.cause = 'input', situation, NULL),
         if(top.cause <> 'input' AND top.pattern = 'persistent' AND bubble_ms > 0, 'stage', NULL),
         if(top.cause = 'host' AND culprit IS NULL AND top.pattern = 'persistent', 'unnamed', NULL),
@@ -42,8 +52,10 @@ SELECT
     'straggler' AS threshold, top.judged_fraction AS judged_fraction
 FROM pods
 LEFT JOIN (SELECT run_id, capture, bubble_ms FROM _trusted_replays) USING (run_id, capture)
+LEFT JOIN optimizers AS o
+    ON o.profile_id = top.profile_id AND top.cause = 'compute' AND extra_ms >= 0.5 * top.lost_ms_per_step * top.steps
 LEFT JOIN (
-    SELECT *, if(phase = 'input', 'input', 'host') AS cause FROM _host_causes
+    SELECT *, if(phase = 'input', 'input', 'host') AS cause FROM _host_causes WHERE phase <> 'offload'
     QUALIFY row_number() OVER (PARTITION BY profile_id, cause ORDER BY filled_ms DESC, phase) = 1
 ) AS c
     -- A cause is named only if it explains a quarter of the delay.

@@ -1,7 +1,9 @@
 -- The host waits for a GPU's results, as PyTorch's `.item()` does, and the GPU then waits for the host to catch up.
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
-    'The host waits for the GPU' || coalesce(' in ' || culprit, '') || ', and the GPU then runs out of work.' AS evidence,
+    format('The host waits for the {0}{1}, and the {0} then runs out of work.', device, coalesce(' in ' || culprit, ''))
+        AS evidence,
+    [hardware] AS situations,
     'stall' AS threshold, judged_fraction
 FROM _step_losses
 WHERE part = 'sync' AND all_steps > 0

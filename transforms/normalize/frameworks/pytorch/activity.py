@@ -30,7 +30,9 @@ def classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) ->
         launches_nothing = ~trees.ancestors(timeline.parent, driver)[outermost]
         own = timeline.self_ps[computing]
         computing = computing[launches_nothing & (own > _LONG_PS) & (own > _OWN_SHARE * timeline.duration(computing))]
+        # Not every device records the driver's call in which an op waits for it.
         waits = timeline.named(gpu.SYNCHRONIZE)
+        computing = computing[~within(timeline, timeline.named(pytorch.RESULT_WAIT))[computing]]
         activity[trees.ancestors(timeline.parent, np.append(computing, waits))] = Activity.HOST_RUNTIME
         activity[computing] = Activity.HOST_OP
     else:

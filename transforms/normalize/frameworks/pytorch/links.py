@@ -38,6 +38,7 @@ def _launches(timeline: Timeline, ops: Array, launches: Array) -> Iterator[Pairs
 
     The driver has its own clock and can have its own thread ids, so a launch need not lie within its op.
     """
+    launches = np.setdiff1d(launches, ops)  # On Ascend, an op is its kernels' launch.
     if not len(launches) or not len(ops):
         return
     ids, nested = timeline.stats.integers("External id"), around(timeline, ops)[launches]

@@ -16,7 +16,9 @@ from podlake.transforms.numeric.arrays import Array, group, null_if_negative, to
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import pytorch
 
-_CPU, _GPUS = 0, (1, 6)  # Device types; the GPUs' are CUDA's and HIP's.
+_CPU = 0
+# By PyTorch's device type. 1 is CUDA and 6 is HIP; 20 is PrivateUse1, whose family only the trace tells.
+_FAMILIES, _PRIVATE = {1: "GPU", 6: "GPU", 12: "XPU", 18: "HPU", 19: "MTIA"}, 20
 _MOST_BYTES = 2**50
 
 
@@ -39,8 +41,9 @@ def _allocators(timeline: Timeline, events: Array) -> tuple[Array, list[str]]:
     """Each event's allocator, and the allocators' names, which are those of their devices."""
     kind, number = (timeline.stats.integers(name).at(events, 0) for name in ("Device Type", "Device Id"))
     allocator, first = group(kind, np.where(kind == _CPU, 0, number))
+    families = _FAMILIES | {_PRIVATE: str(timeline.job_facts().get("device_family", ""))}
     return allocator, [
-        "CPU" if each == _CPU else f"GPU:{own}" if each in _GPUS else f"device type {each}:{own}"
+        "CPU" if each == _CPU else f"{families.get(each) or f'device type {each}'}:{own}"
         for each, own in zip(kind[first].tolist(), number[first].tolist(), strict=True)
     ]
 

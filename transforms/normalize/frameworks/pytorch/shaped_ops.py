@@ -67,7 +67,7 @@ class ShapedOps(XlaOps):
                 "info",
                 "unknown_costs",
                 f"{share:.0%} of the time in matrix work has no FLOPs, most of all in {example[:80]}; costs need "
-                "`record_shapes=True`, one of PyTorch's own ops outside CUDA graphs, and for convolutions PyTorch 2.1",
+                "`record_shapes=True`, one of PyTorch's own ops outside a graph, and for convolutions PyTorch 2.1",
             )
 
     @property

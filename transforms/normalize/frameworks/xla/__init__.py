@@ -10,6 +10,7 @@ FRAMEWORK = Framework(
     dispatches=host_dispatches,
     host_steps=steps.host_steps,
     classify_host=activity.classify_host,
+    find_offload=None,
     costed_ops=ops.costed_ops,
     describe_collectives=collectives.describe_collectives,
     allocations=memory.allocations,
