@@ -101,13 +101,15 @@ COLLECTIVE_TIMES = Table(
         STEP_INDEX,
         column("device", TEXT, "The device, or `CPU` or `CPU:n` on the host."),
         column("op", TEXT, "The XLA instruction, or else the framework op or kernel."),
-        column("kind", TEXT, "Such as `all-reduce`, `all-gather`, `collective-permute`, `send` or `recv`."),
+        column(
+            "kind", TEXT, "Such as `all-reduce`, `all-gather`, `collective-permute`, `send`, `recv` or `send-recv`."
+        ),
         column("sequence", INT32, "Counts the op's executions within its step on its device, from 0."),
         PROGRAM,
         OP_NAME,
         column("payload_bytes", INT64, "What this device puts in, or for a receive gets, if that is recorded."),
         column("replica_groups", TEXT, "Who takes part, as in HLO text; in PyTorch, by global rank."),
-        column("source_target_pairs", TEXT, "For a send, receive or permute, who sends to whom."),
+        column("source_target_pairs", TEXT, "For a send, receive, batch or permute, who sends to whom."),
         column("channel_id", INT64, "Pairs a send with its receive; in PyTorch, their tag."),
         column("start_ps", INT64, "Start, from the profile's start."),
         column("duration_ps", INT64, "From its start to its end, waiting included."),

@@ -45,7 +45,6 @@ HOST_RULES = (
     (Activity.HOST_INPUT, tf_data.GET_NEXT | tensorflow.INFEED_OP | gpu.HOST_COPY_IN),
 )
 GPU_RULES = (
-    (Activity.COLLECTIVE, gpu.COLLECTIVE_KERNEL),
     (Activity.COPY_IN, gpu.COPY_IN),
     (Activity.COPY_OUT, gpu.COPY_OUT),
     (Activity.COPY_DEVICE, gpu.COPY_DEVICE),

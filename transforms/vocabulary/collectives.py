@@ -11,13 +11,13 @@ _KINDS = (
     ),
     (
         "all-reduce",
-        Names(r"(?i)all[-_]?reduce|CollectiveReduce|cross_device_reduce", "all-reduce-start", "CollectiveReduceV2"),
+        Names(r"(?i)all[-_]?reduce|CollectiveReduce", "all-reduce-start", "CollectiveReduceV2"),
     ),
     (
         "all-gather",
         Names(r"(?i)all[-_]?gather|CollectiveGather", "all-gather", "ncclKernel_AllGather_RING_LL_Sum_int8_t"),
     ),
-    ("all-to-all", Names(r"(?i)all[-_]?to[-_]?all|deep_ep::", "ragged-all-to-all", "HorovodAlltoall")),
+    ("all-to-all", Names(r"(?i)all[-_]?to[-_]?all", "ragged-all-to-all", "HorovodAlltoall")),
     ("collective-permute", Names(r"(?i)permute", "collective-permute-start")),
     ("broadcast", Names(r"(?i)broadcast|bcast", "CollectiveBcastSend", "ncclKernel_Broadcast_RING_LL_Sum_int8_t")),
     ("reduce", Names(r"(?i)^(\w+::?)?_?reduce(_oop|_)?$|Kernel_Reduce_", "gloo:reduce", "c10d::reduce_")),

@@ -2,20 +2,9 @@
 
 from __future__ import annotations
 
+from podlake.transforms.vocabulary.exchange_kernels import exchange_kind
 from podlake.transforms.vocabulary.names import Names, first_fit
 
-COLLECTIVE_KERNEL = Names(
-    r"^(?i:(void )?(nccl|rccl|msccl))|^(void )?(deep_ep::in(tra|ter)node|(\w+::)*nvshmem|barrier_on_stream_kernel)"
-    r"|^[^(<]*(AllReduceKernel|AllToAllKernel|MultiGpuBarrier|cross_device_reduce|[sS]hot_?[aA]ll_?[rR]educe|multimem_all_)",
-    "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
-    "void rccl_main_kernel<false>(ncclDevComm*, unsigned long, ncclWork*)",
-    "mscclKernel_Sum_hip_bfloat16_Simple_false",
-    "void stream_executor::gpu::RaggedAllToAllKernelImpl<8l>(void const*, long const*, long)",
-    "void deep_ep::intranode::dispatch<8, 768, 8192>(int4*, float*)",
-    "nvshmemi_signal_wait_until_on_stream_kernel",
-    "void vllm::cross_device_reduce_1stage<__nv_bfloat16, 8>(vllm::RankData*)",
-    unlike=["void deep_ep::layout::get_dispatch_layout<256, 4, 8>(long const*)", "void cub::DeviceReduceKernel<int>()"],
-)
 NARROW_KERNEL = Names(
     r"(?i:half|fp16|bfloat16|bf16|(^|[^a-z0-9])f16|fp8|e4m3|e5m2|hgemm|h884|h1688|h16816)"
     r"|^nvjet_[htq]|^Cijk_\w+?_(BBS|HHS|BSS|HSS|HB|F8)",
@@ -91,8 +80,7 @@ _TENSOR_CORE_RULES = (
             r"[sdcz]gemm|gemv|scudnn|^Cijk_|fft|winograd|[iI]m\w{0,8}2[cC]ol|_engine|implicit_convolve|nchw|nhwc"
             r"|Eigen::|tensorflow::|cub::|cudnn::|rocclr|^(loop|input|wrapped)_",
             *("volta_sgemm_128x64_nn", "loop_add_fusion"),
-        )
-        | COLLECTIVE_KERNEL,
+        ),
     ),
 )
 # XLA generates these with Triton, which takes the Tensor Cores for narrow types.
@@ -101,7 +89,7 @@ _TRITON_GEMM = Names(r"^((triton_)?gemm_fusion|triton_gemm)", "gemm_fusion_dot_1
 
 def uses_tensor_cores(kernel: str, is_narrow_matrix_op: bool) -> bool | None:
     """Whether a kernel uses Tensor Cores, or None if its name does not tell."""
-    verdict = first_fit(_TENSOR_CORE_RULES, kernel)
+    verdict = False if exchange_kind(kernel) else first_fit(_TENSOR_CORE_RULES, kernel)
     return True if verdict is None and is_narrow_matrix_op and _TRITON_GEMM.fits(kernel) else verdict
 
 

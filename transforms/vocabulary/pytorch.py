@@ -101,7 +101,12 @@ COLLECTIVE_CALL = Names(r"^c10d::", "c10d::allreduce_", "c10d::recv_", unlike=["
 PEER_CALL = exactly("c10d::send", "c10d::recv_")
 COLLECTIVE_DESCRIPTION = exactly("record_param_comms")
 COLLECTIVE_LAUNCH = Names(r"^[a-z]ccl:\w", "nccl:all_reduce", "nccl:send 0->1", unlike=["nccl::allreduce"])
+BARE_LAUNCH = Names(  # A record of the backend `nccl2`, if it lies right within a description.
+    r"^(?i:all|reduce|broadcast|gather|scatter|barrier|send|recv|batch_op_issue)\w*$",
+    *("all_reduce", "reduceScatterSingleImpl", "all_to_all_v_single", "batch_op_issue"),
+)
 HOST_COLLECTIVE = Names(r"^(gloo|mpi|ucc):\w", "gloo:all_reduce", "mpi:send", unlike=["gloo::allreduce"])
+UNNAMED_GROUP = Names(r"^nccl2$", "nccl2")  # That backend gives its own name to a group that has none.
 BACKEND = Names(r"^(\w+):", "gloo:all_reduce")
 STATED_PEERS = Names(r" (\d{1,9})(->|<-)(\d{1,9})$", "nccl:send 0->1", "nccl:recv 1<-0")
 COLLECTIVE_WAIT = Names(r"^_?c10d_functional::wait_tensor$", "_c10d_functional::wait_tensor")

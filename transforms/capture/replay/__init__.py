@@ -5,7 +5,7 @@ NumPy arrays, with times in nanoseconds. `docs/replay.md` describes the method a
 
 Terms:
     lane: One timeline: a device, or a host that has none. A host is one profile, and can have several lanes.
-    call: One lane's part in one execution of a collective, or one send or receive.
+    call: One lane's part in one execution of a collective, or a send, a receive or a batch of those.
     turn: One step of one lane.
     meeting: The calls of different lanes that are one execution: an all-reduce on 8 lanes, or a send and its receive.
     post: The moment at which a lane starts a call. Its peers see this as its arrival.
@@ -18,6 +18,7 @@ Terms:
 Modules, in the order in which the data passes them:
     recording: The input, as arrays.
     groups: Parses replica groups and source-target pairs.
+    messages: Pairs the sends and receives whose peer the trace names.
     matching: Groups the calls into meetings, without clocks.
     clocks: Puts all hosts on one clock.
     peers: Pairs the sends and receives whose peer the trace does not name.

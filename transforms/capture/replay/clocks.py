@@ -127,10 +127,8 @@ def _message_edges(recording: Recording, matching: Matching) -> list[_Edge]:
     A message cannot arrive before it is sent, so each direction bounds the shift on one side. The wall clocks are
     kept if they are within the bounds. Otherwise the shift is the middle of the bounds, or the only one.
     """
-    calls, is_send = recording.calls, recording.is_kind("send")
-    paired = np.flatnonzero(recording.is_point_to_point & matching.is_stated)
-    paired = paired[np.bincount(matching.meeting)[matching.meeting[paired]] == 2] if len(paired) else paired
-    sends, receives = paired[np.lexsort((~is_send[paired], matching.meeting[paired]))].reshape(-1, 2).T
+    calls, paired = recording.calls, matching.messages.paired
+    sends, receives = paired.call[paired.is_send], paired.other[paired.is_send]
     source, target = recording.host_of_call[sends], recording.host_of_call[receives]
     apart = recording.wall_clock[source] - recording.wall_clock[target]
     least = calls.start[sends] - calls.end[receives] + apart  # The least shift of the receiver's clock.

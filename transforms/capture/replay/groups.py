@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from podlake.transforms.numeric.arrays import Array, sum_by
+from podlake.transforms.numeric.arrays import Array, expand_ranges, sum_by
 from podlake.transforms.numeric.ranking import scrambled
 
 _IOTA = re.compile(r"\[(\d{1,7}),(\d{1,7})\]<=\[([\d,]{1,80})\](?:T\(([\d,]{1,80})\))?")
@@ -63,14 +63,24 @@ def group_size(text: str | None) -> int:
     return int(np.bincount(read_groups(text)[1]).max(initial=0))
 
 
-def peer_of(pairs: str | None, ranks: Array, is_send: bool) -> Array:
-    """For each of `ranks`, the rank that it sends to (if `is_send`) or receives from; -1 if `pairs` names none.
+def peers_of(pairs: str | None, ranks: Array, is_send: bool) -> tuple[Array, Array]:
+    """The ranks that `ranks` send to (if `is_send`) or receive from: for each pair, a position in `ranks` and the peer.
 
-    With `{{0,1},{1,2}}`, rank 1 sends to 2 and receives from 0.
+    With `{{0,1},{1,2},{1,0}}`, rank 1 sends to 2 and to 0, and receives from 0.
     """
     members, groups = read_groups(pairs)
     if (np.bincount(groups) != 2).any():
-        return np.full(len(ranks), -1)
+        members = members[:0]
     own, other = (members[0::2], members[1::2]) if is_send else (members[1::2], members[0::2])
-    found: Array = np.append(other, -1)[_find(own, ranks)]
+    order = np.argsort(own, kind="stable")
+    first = np.searchsorted(own[order], ranks)
+    position, pair = expand_ranges(first, np.searchsorted(own[order], ranks, side="right") - first)
+    return position, other[order[pair]]
+
+
+def peer_of(pairs: str | None, ranks: Array, is_send: bool) -> Array:
+    """For each of `ranks`, the first of its `peers_of`; -1 if it has none."""
+    position, peers = peers_of(pairs, ranks, is_send)
+    found = np.full(len(ranks), -1)
+    found[position[::-1]] = peers[::-1]
     return found

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podlake.transforms.capture.replay.groups import group_of, group_size, peer_of
+from podlake.transforms.capture.replay.groups import group_of, group_size
+from podlake.transforms.capture.replay.messages import Messages, find_messages
 from podlake.transforms.capture.replay.recording import CollectiveOp, Recording
 from podlake.transforms.numeric.arrays import Array, group, rank_within
 from podlake.transforms.numeric.trees import NONE
@@ -25,12 +26,15 @@ class Matching(NamedTuple):
         slot: The same, but equal across steps: "the second all-reduce of this group" has one slot and many meetings.
         is_stated: The trace's groups or pairs confirm that all calls of the meeting are its peers.
         size: How many lanes take part, recorded or not; 0 if the trace does not say.
+        messages: The sends and receives whose peers are stated. Two calls that have messages only with each other
+            are a meeting. A batch with several peers is alone in its meeting, and so are those peers.
     """
 
     meeting: Array
     slot: Array
     is_stated: Array
     size: Array
+    messages: Messages
 
 
 def match(recording: Recording) -> Matching:
@@ -40,27 +44,27 @@ def match(recording: Recording) -> Matching:
     """
     calls, ops = recording.calls, recording.ops
     is_pair = recording.is_point_to_point
-    size = np.where(is_pair, 2, recording.of_ops([group_size(op.replica_groups) for op in ops]))
-    # Calls can meet if they agree in `channel`, which identifies the op, and `members`, the group or the pair.
+    messages = find_messages(recording, is_pair & has_ranks(recording))
+    peers = messages.peers_by_call(len(is_pair))
+    size = np.where(is_pair, 1 + np.maximum(peers, 1), recording.of_ops([group_size(op.replica_groups) for op in ops]))
+    # Calls can meet if they agree in `channel`, which identifies the op, and `members`, the group.
     channel = recording.numbered("program", "op", "kind", "process_group")
-    members, is_send = np.full(len(channel), NONE), is_pair & recording.is_kind("send")
+    members = np.full(len(channel), NONE)
     is_stated = ~is_pair & (size == len(recording.lanes.host))
     if recording.world_size and has_ranks(recording):
         members = by_rank(recording, ~is_pair, lambda op, ranks: group_of(op.replica_groups, ranks)[0])
         # One collective can run as different kernels on different ranks, so a known group ignores the op's name.
         channel = np.where(members == NONE, channel, -1 - recording.numbered("kind", "process_group"))
         is_stated = members != NONE
-    if is_pair.any() and has_ranks(recording):
-        peer = by_rank(recording, is_pair, lambda op, ranks: peer_of(op.source_target_pairs, ranks, op.kind == "send"))
-        known = (peer != NONE) & ~recording.is_kind("send-recv")
-        rank = recording.lanes.rank[calls.lane]
-        members = np.where(known, np.where(is_send, rank << 31 | peer, peer << 31 | rank), members)
-        channel, is_stated = np.where(known, -(2**31), channel), is_stated | known
-    members = np.where(is_pair & ~is_stated, -2 - calls.lane, members)  # Matches no other lane.
+    members = np.where(is_pair, -2 - calls.lane, members)  # Matches no other lane.
 
     route = group(channel, members)[0]
-    slot = group(route, rank_within(group(calls.lane, calls.step, route, is_send.astype(np.int8))[0]))[0]
-    return Matching(group(slot, calls.step)[0], slot, is_stated, size)
+    slot = group(route, rank_within(group(calls.lane, calls.step, route)[0]))[0]
+    meeting = group(slot, calls.step)[0]
+    if len((couples := messages.couples(len(meeting))).call):
+        meeting[couples.call] = np.minimum(meeting[couples.call], meeting[couples.other])
+        meeting = group(meeting)[0]
+    return Matching(meeting, slot, is_stated | (peers > 0), size, messages)
 
 
 def has_ranks(recording: Recording) -> bool:
@@ -74,11 +78,9 @@ def by_rank(recording: Recording, chosen: Array, look_up: Callable[[CollectiveOp
 
     `look_up(op, ranks)` returns one value per rank. It runs once for all ops with the same kind, groups and pairs.
     """
-    found, calls = np.full(len(chosen), NONE), np.flatnonzero(chosen)
-    kind = recording.numbered("kind", "replica_groups", "source_target_pairs")[calls]
-    order = np.argsort(kind.astype(np.min_scalar_type(kind.max(initial=0))), kind="stable")
-    for alike in np.split(calls[order], np.flatnonzero(np.diff(kind[order])) + 1) if len(calls) else ():
-        op, lanes = recording.ops[recording.calls.op[alike[0]]], recording.calls.lane[alike]
+    found = np.full(len(chosen), NONE)
+    for op, alike in recording.by_peers(chosen):
+        lanes = recording.calls.lane[alike]
         if len(alike) > len(recording.lanes.rank):
             found[alike] = look_up(op, recording.lanes.rank)[lanes]
         else:

@@ -6,6 +6,7 @@ nanoseconds on the clock of the lane's own profile.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class CollectiveOp(NamedTuple):
 
     @property
     def is_point_to_point(self) -> bool:
-        """Whether it is a send or a receive. An exchange between TPU slices is named so, but is a collective."""
+        """Whether it is a send, a receive or a batch of them. An exchange between TPU slices only has such a name."""
         return self.kind in ("send", "recv", "send-recv") and self.network != "between_slices"
 
 
@@ -126,8 +127,13 @@ class Recording:
 
     @cached_property
     def is_point_to_point(self) -> Array:
-        """For each call, whether it has one peer."""
+        """For each call, whether it is a send, a receive or a batch of them."""
         return self.of_ops([op.is_point_to_point for op in self.ops], bool)
+
+    @cached_property
+    def may_be_split(self) -> Array:
+        """For each call, whether it may only send or only receive: an all-to-all of no stated size, as DeepEP's are."""
+        return self.of_ops([op.kind == "all-to-all" and not op.payload_bytes for op in self.ops], bool)
 
     @cached_property
     def is_end_known(self) -> Array:
@@ -152,6 +158,14 @@ class Recording:
     def is_kind(self, *kinds: str) -> Array:
         """For each call, whether the kind of its op is among `kinds`, such as `send`."""
         return self.of_ops([op.kind in kinds for op in self.ops], bool)
+
+    def by_peers(self, chosen: Array) -> Iterator[tuple[CollectiveOp, Array]]:
+        """Split the calls in the mask `chosen` by their ops' kind, groups and pairs. Yields an op and its calls."""
+        calls = np.flatnonzero(chosen)
+        kind = self.numbered("kind", "replica_groups", "source_target_pairs")[calls]
+        order = np.argsort(kind.astype(np.min_scalar_type(kind.max(initial=0))), kind="stable")
+        for alike in np.split(calls[order], np.flatnonzero(np.diff(kind[order])) + 1) if len(calls) else ():
+            yield self.ops[self.calls.op[alike[0]]], alike
 
     def numbered(self, *fields: str) -> Array:
         """For each call, an id from 0. Two calls get the same id if their ops are equal in the named `fields`."""

@@ -39,9 +39,9 @@ class Waits(NamedTuple):
         waiting: The time from its start to that arrival.
         transfer: The time from then until its data was there.
         meeting: As in `Matching`, but refined by the calls' times.
-        met: How many calls its meeting has, itself included.
+        met: How many lanes were found to take part, its own included.
         size: How many lanes take part, recorded or not; 0 if the trace does not say.
-        partner: The peer's lane for a paired send or receive; `NONE` for other calls.
+        partner: The peer's lane for a paired send or receive, and for a batch one that it receives from; or `NONE`.
         is_inferred: It has peers, but the trace does not state them in a way that can be used.
     """
 
@@ -78,10 +78,11 @@ def find_waits(recording: Recording, clocks: Clocks | None = None) -> Waits:
     # A call needs all members of a stated group. Otherwise it cannot have needed those that arrived after it ended.
     meeting = matching.meeting
     needs_all = matching.is_stated & ~recording.is_kind("broadcast", "collective-permute", "other")
+    needs_all &= ~recording.may_be_split
     deadline = np.where(needs_all, np.iinfo(np.int64).max, end + clocks.noise)
     queues = _queues(meeting, np.arange(len(start)), start, deadline)
     met = np.bincount(meeting)[meeting] if len(meeting) else meeting
-    for narrower in (_subgroups, _permutes, _eager_sends):
+    for narrower in (_subgroups, _permutes, _second_halves, _batches, _eager_sends):
         chosen, found = narrower(recording, matching, queues, start, end, clocks.noise)
         if len(chosen):
             queues = _with_queues(queues, chosen, found)
@@ -101,6 +102,10 @@ def find_waits(recording: Recording, clocks: Clocks | None = None) -> Waits:
     # The sum of a pair's two lanes, less the own, is the other.
     both = np.bincount(meeting[is_paired], calls.lane[is_paired], len(meeting)).astype(np.int64)
     partner = np.where(is_paired, both[meeting] - calls.lane, NONE)
+    paired = matching.messages.paired
+    for own in (paired.where(paired.is_send), paired.where(~paired.is_send)):
+        partner[own.call] = calls.lane[own.other]
+    met = np.maximum(met, 1 + paired.peers_by_call(len(met)))
     inferred = ~matching.is_stated & (met > 1)
     return Waits(*queues, waiting, transfer, meeting, met, matching.size, partner, inferred, clocks)
 
@@ -208,6 +213,44 @@ def _permutes(
     return calls, _Queues(both, np.where(entries % 2, entries - 1, NONE), entries[1::2])
 
 
+def _second_halves(
+    recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
+) -> tuple[Array, _Queues]:
+    """Find the calls that wait for their peers' previous call of the same op. Returns their indexes and their queues.
+
+    DeepEP's low-latency kernels can run twice: once to send and return, and later to receive. The second run is told
+    by a peer's arrival at the first, which falls within it and after every arrival that it would otherwise need.
+    """
+    calls = np.flatnonzero(recording.may_be_split)
+    series = group(recording.turn[calls], recording.calls.op[calls])[0]
+    order = np.argsort(series, kind="stable")
+    calls, first = calls[order], np.flatnonzero(np.diff(series[order]) == 0)
+    second, deadline = calls[first + 1], end.copy()
+    deadline[calls[first]] = end[second]
+    earlier = _queues(matching.meeting[calls], calls, start, deadline)
+    needs = earlier.needs[first]
+    is_later = start[earlier.call[needs]] > start[queues.call[queues.needs[second]]] + noise
+    return second[is_later], earlier._replace(needs=needs[is_later])
+
+
+def _batches(
+    recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
+) -> tuple[Array, _Queues]:
+    """Find the calls that have messages outside their meeting. Returns their indexes and a queue for each.
+
+    It holds the call and those on the other side, except for receives that were posted after the call had ended.
+    """
+    own = matching.messages.paired
+    own = own.where(matching.meeting[own.call] != matching.meeting[own.other])
+    own = own.where(~own.is_send | (start[own.other] <= end[own.call] + noise))
+    calls = np.unique(own.call)
+    queue, members = np.append(calls, own.call), np.append(calls, own.other)
+    order = np.lexsort((start[members], queue))
+    is_first = np.diff(queue[order], prepend=-1) != 0
+    last = np.searchsorted(queue[order], calls, side="right") - 1
+    return calls, _Queues(members[order], np.where(is_first, NONE, np.arange(len(order)) - 1), last)
+
+
 def _eager_sends(
     recording: Recording, matching: Matching, queues: _Queues, start: Array, end: Array, noise: int
 ) -> tuple[Array, _Queues]:
@@ -217,7 +260,8 @@ def _eager_sends(
     """
     if not len(calls := np.flatnonzero(recording.is_point_to_point & recording.is_kind("send"))):
         return calls, queues
-    received = extremes(matching.meeting, start, len(start))[1][matching.meeting[calls]]
-    is_early, op = end[calls] + noise < received, recording.numbered("program", "op", "payload_bytes")[calls]
+    received, paired = extremes(matching.meeting, start, len(start))[1][matching.meeting], matching.messages.paired
+    np.maximum.at(received, paired.call, start[paired.other])
+    is_early, op = end[calls] + noise < received[calls], recording.numbered("program", "op", "payload_bytes")[calls]
     calls = calls[is_early | (mean_by(op, is_early, int(op.max()) + 1) >= _EAGER)[op]]
     return calls, _Queues(calls, np.full(len(calls), NONE), np.arange(len(calls)))

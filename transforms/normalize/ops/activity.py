@@ -12,7 +12,7 @@ from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.ops.xla_transfers import transfer_activities
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
-from podlake.transforms.numeric.arrays import Array, one_of, to_numpy
+from podlake.transforms.numeric.arrays import Array, group, one_of, to_numpy
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import accelerators, gpu, python, pytorch, tpu
 from podlake.transforms.vocabulary import xla as xla_names
@@ -23,6 +23,7 @@ from podlake.transforms.vocabulary.activities import (
     TPU_RULES,
     Activity,
 )
+from podlake.transforms.vocabulary.exchange_kernels import exchange_kind
 from podlake.transforms.vocabulary.names import Names
 
 # Fills in the activity of one framework's host events, in the array that it is given last.
@@ -83,6 +84,9 @@ def _gpu_activity(timeline: Timeline, xla: XlaOps, kernels: Array) -> Array:
     is_narrow |= timeline.matches(shapes, gpu.NARROW_SHAPE) | timeline.matches(names, gpu.NARROW_KERNEL)
     activity[is_wide] = Activity.COMPUTE_32
     activity[is_narrow] = Activity.COMPUTE_16
+    which, first = group(names)
+    is_exchange = np.array([exchange_kind(name) is not None for name in timeline.strings(names[first])], bool)
+    activity[is_exchange[which]] = Activity.COLLECTIVE
     for what, pattern in GPU_RULES:
         activity[timeline.matches(names, pattern)] = what
     return activity

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds
+from podlake.transforms.normalize.frameworks.pytorch.events import around, launch_records, op_kinds
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, group, joined
@@ -99,6 +99,7 @@ def _marks(profile: Profile, plain_calls: Array) -> tuple[Array, Array]:
     """
     timeline = profile.timeline
     is_annotation = timeline.in_category(pytorch.ANNOTATION_CATEGORY) & ~timeline.host_kinds(names.NO_LAYER)
+    annotations = np.setdiff1d(timeline.timed(timeline.of_kinds(is_annotation)), launch_records(timeline))
     nodes = timeline.named(pytorch.BACKWARD_OP)
     nodes = nodes[~np.isin(timeline.parent[nodes], timeline.named(pytorch.ENGINE_OP))]
     # Before PyTorch 1.10, autograd's own threads sum gradients outside any node.
@@ -107,7 +108,7 @@ def _marks(profile: Profile, plain_calls: Array) -> tuple[Array, Array]:
         np.isin(timeline.line_of(plain_calls), own_threads) & (around(timeline, nodes)[plain_calls] == NONE)
     ]
     found = {
-        _Role.ANNOTATION: np.setdiff1d(timeline.timed(timeline.of_kinds(is_annotation)), profile.steps.markers),
+        _Role.ANNOTATION: np.setdiff1d(annotations, profile.steps.markers),
         _Role.MODULE: timeline.named(names.MODULE),
         _Role.FORWARD: timeline.named(names.FORWARD),
         _Role.OPTIMIZER: timeline.named(names.OPTIMIZER),

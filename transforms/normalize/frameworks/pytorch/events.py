@@ -16,7 +16,26 @@ def op_kinds(timeline: Timeline) -> Array:
     """A mask of the kinds that are ops. A backend's record of a collective is one, though it is an annotation."""
     is_op = timeline.in_category(pytorch.OP_CATEGORY) & ~timeline.host_kinds(_NO_OP)
     mask: Array = is_op | timeline.host_kinds(pytorch.COLLECTIVE_LAUNCH | pytorch.HOST_COLLECTIVE)
+    if len(records := _bare_records(timeline)):  # Unless an annotation of the user's has the same name.
+        is_bare = np.bincount(timeline.kind[records], minlength=len(mask)) > 0
+        is_bare[timeline.kind[np.setdiff1d(timeline.of_kinds(is_bare), records)]] = False
+        mask |= is_bare
     return mask
+
+
+def launch_records(timeline: Timeline) -> Array:
+    """A backend's records of the collectives that it launches on a device, ascending."""
+    return np.union1d(timeline.named(pytorch.COLLECTIVE_LAUNCH), _bare_records(timeline))
+
+
+def _bare_records(timeline: Timeline) -> Array:
+    """The records that lack a backend's prefix, as `nccl2` writes them: annotations right within a description."""
+    if not len(descriptions := timeline.named(pytorch.COLLECTIVE_DESCRIPTION)):
+        return descriptions
+    is_annotation = timeline.in_category(pytorch.ANNOTATION_CATEGORY) & timeline.host_kinds(pytorch.BARE_LAUNCH)
+    annotations = timeline.timed(timeline.of_kinds(is_annotation))
+    records: Array = annotations[np.isin(timeline.parent[annotations], descriptions)]
+    return records
 
 
 def around(timeline: Timeline, events: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from podlake.transforms.normalize.frameworks.pytorch.events import around
+from podlake.transforms.normalize.frameworks.pytorch.events import around, launch_records
 from podlake.transforms.normalize.links import Pairs
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.stats import Sparse
@@ -59,7 +59,7 @@ def _collectives(timeline: Timeline) -> Iterator[Pairs]:
     runs, calls = (timeline.by_start(timeline.named(n)) for n in (pytorch.HOST_COLLECTIVE, pytorch.COLLECTIVE_CALL))
     if not len(runs) or not len(calls):
         return
-    calls = calls[~trees.ancestors(timeline.parent, timeline.named(pytorch.COLLECTIVE_LAUNCH))[calls]]
+    calls = calls[~trees.ancestors(timeline.parent, launch_records(timeline))[calls]]
     run_kinds, call_kinds = (_kinds(timeline, events) for events in (runs, calls))
     for kind in np.intersect1d(run_kinds, call_kinds):
         own, made = runs[run_kinds == kind], calls[call_kinds == kind]

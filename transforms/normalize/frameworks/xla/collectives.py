@@ -16,6 +16,7 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary.collectives import collective_kind
+from podlake.transforms.vocabulary.exchange_kernels import exchange_kind
 from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE
 from podlake.transforms.vocabulary.xla import CHANNEL, COLLECTIVE
 
@@ -38,10 +39,12 @@ def _describe(timeline: Timeline, xla: XlaOps, ops: Ops, event: int, xla_op: int
     name = timeline.text(timeline.name_codes(slice(event, event + 1))[0])
     known = ops.op[event] != NONE and ops.types[ops.op[event]].as_py() != UNKNOWN_TYPE
     op_name = ops.names[ops.op[event]].as_py() if known else None
+    kind = exchange_kind(name) if timeline.side("gpu") else None
+    kind = collective_kind(name.partition(" = ")[0]) if kind in (None, "other") else kind
     row: dict[str, Any] = {
         "op": op_name or name,
         "op_name": op_name,
-        "kind": collective_kind(name.partition(" = ")[0]) or collective_kind(op_name or "") or "other",
+        "kind": kind or collective_kind(op_name or "") or "other",
         "network": "within_slice" if timeline.side("tpu") else None,
     }
     return row if xla_op == NONE else row | _from_hlo(xla.ops[xla_op], row["kind"])
