@@ -94,8 +94,9 @@ def test_whatif_predicts_what_the_first_finding_does_or_both_decline(lake):
     assert findings
     for run, capture, kind, predicted, period in findings:
         found = whatif(run, lake, capture=capture, without=kind)
-        assert found.predicted_ms == pytest.approx(predicted, rel=1e-6), (run, kind)
-        assert found.recorded_ms == pytest.approx(period) or predicted is None
+        assert (found.predicted_ms is None) == (predicted is None), (run, kind)
+        if predicted is not None:
+            assert (found.predicted_ms, found.recorded_ms) == pytest.approx((predicted, period), rel=1e-6), (run, kind)
 
 
 def test_a_threshold_only_decides_what_shows(lake):

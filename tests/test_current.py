@@ -47,7 +47,7 @@ def stamps(lake):
 def test_it_holds_the_main_views_of_every_kind_of_job(sample_lake):
     current.publish(Lake.at(sample_lake))  # A test that does not publish may have made the lake.
     assert_current(sample_lake)
-    filled = {view for view in VIEWS if duckdb.sql(f"FROM '{sample_lake}/current/{view}/*.parquet'").fetchone()}
+    filled = {view for view in VIEWS if duckdb.sql(f"FROM '{sample_lake}/current/{view}/*.parquet'").fetchall()}
     assert filled == set(VIEWS)
 
 
