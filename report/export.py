@@ -26,7 +26,8 @@ from podlake.sql.flat import flattened, write_described
 from podlake.sql.text import identifier, literal
 
 # These grow with the number of events, so they are exported only when asked for.
-_DETAIL = {"events", "collectives", "critical_path", "memory_timeline", "memory_viewer_heap", "tf_data_executions"}
+_DETAIL = {"events", "gpu_events", "tpu_events"}
+_DETAIL |= {"collectives", "critical_path", "memory_timeline", "memory_viewer_heap", "tf_data_executions"}
 # So are these, which repeat a large table for each host.
 _DETAIL |= {f"{view}_by_host" for view in ("hlo_op_stats", "kernel_stats", "memory_viewer", "op_profile", "roofline")}
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from podlake.schemas import TABLES, answers
 from podlake.sql import tuning
+from podlake.sql.answered import view_name
 from podlake.sql.connection import open_contents
 from podlake.sql.contents import Contents
 from podlake.sql.definitions import View, build_steps
@@ -22,13 +25,20 @@ class Build:
         given: The names of the tables that the caller will `give`.
         variables: What `getvariable` gives in the SQL.
         views: Further views that the caller will read.
+
+    Attributes:
+        tables: The names of the stored answers that these profiles can have.
     """
 
     def __init__(
-        self, contents: Contents, given: Iterable[str], variables: Mapping[str, float], views: Iterable[str] = ()
+        self, contents: Contents, given: Collection[str], variables: Mapping[str, float], views: Iterable[str] = ()
     ) -> None:
-        steps = build_steps() | {name: View(name, "", {}, "", is_table=True, sources=()) for name in given}
-        opened = open_contents(contents, [*steps, *views], steps)
+        listed = (pc.list_flatten(contents.profiles[name]).unique() for name in ("own_tables", "batch_tables"))
+        present = {name for names in listed for name in names.to_pylist()}
+        steps = build_steps(frozenset(table.name for table in TABLES if table.name not in present))
+        self.tables = [name for name in map(view_name, answers.TABLES) if name in steps or name in given]
+        steps = steps | {name: View(name, "", {}, "", is_table=True, sources=()) for name in given}
+        opened = open_contents(contents, [*self.tables, *views], steps)
         self.database = opened.database
         self._views = {view.name: view for view in opened.views}
         self._unmade = {name for name, step in steps.items() if step.is_table}

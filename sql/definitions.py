@@ -6,6 +6,8 @@ with blanks continues the one before. A column that a view passes on keeps its d
 
 With `@macro PARAMETERS` the file makes a table macro, and with `@table editable` a table that users can update.
 `{kinds}` stands for the rows of all the files in `build/findings/kinds/`, each with its name as `kind`.
+In `build/`, `@needs TABLE` spares a file's planning if no profile has rows of that stored table. A kind that reads such
+a file is then left out too.
 """
 
 from __future__ import annotations
@@ -19,7 +21,7 @@ from importlib.resources.abc import Traversable
 
 from podlake.sql.text import identifier, literal
 
-_ENTRY = re.compile(r"(@show|@macro|@table|[a-z0-9_]+:) (.*)")
+_ENTRY = re.compile(r"(@show|@macro|@table|@needs|[a-z0-9_]+:) (.*)")
 _KINDS = "{kinds}"
 _ROOT = resources.files("podlake.sql")
 
@@ -35,6 +37,7 @@ class View:
     show: str | None = None
     parameters: str | None = None
     is_table: bool = False
+    needs: str | None = None
     sources: tuple[str, ...] | None = None  # What it selects from, if that is known without parsing it.
     schema: str = "main"
     files: tuple[str, ...] = ()  # The names within the lake of those that it opens.
@@ -63,10 +66,10 @@ def parse_view(name: str, text: str) -> View:
     lines = re.sub(r"\n {2,}", " ", re.sub(r"(?m)^-- ?", "", header[0])).strip()
     doc, _, rest = lines.partition("\n\n")
     entries = {found[1]: found[2] for line in rest.splitlines() if (found := _ENTRY.fullmatch(line))}
-    show, parameters, table = (entries.pop(key, None) for key in ("@show", "@macro", "@table"))
+    show, parameters, table, needs = (entries.pop(key, None) for key in ("@show", "@macro", "@table", "@needs"))
     columns = {column.removesuffix(":"): meaning for column, meaning in entries.items()}
     select = text[header.end() :].strip().rstrip(";")
-    return View(name, " ".join(doc.split()), columns, select, show, parameters, bool(table))
+    return View(name, " ".join(doc.split()), columns, select, show, parameters, bool(table), needs)
 
 
 def _read_folder(folder: Traversable) -> list[View]:
@@ -79,6 +82,7 @@ def _read_folders(root: Traversable) -> list[View]:
     return sorted(views, key=lambda view: view.name)
 
 
+@cache
 def finding_kinds() -> list[View]:
     """The query of each kind of finding. They are parts of `_findings`, and no views of their own."""
     return _read_folder(_ROOT / "build" / "findings" / "kinds")
@@ -91,11 +95,17 @@ def packaged_views() -> dict[str, View]:
 
 
 @cache
-def build_steps() -> dict[str, View]:
-    """The tables and macros of all the files in `build/`, by name."""
-    selects = (f"SELECT {literal(kind.name)} AS kind, * FROM (\n{kind.select}\n)" for kind in finding_kinds())
-    kinds = "\nUNION ALL BY NAME ".join(selects)
+def build_steps(absent: frozenset[str] = frozenset()) -> dict[str, View]:
+    """The tables and macros of the files in `build/`, by name, less those that need one of some `absent` tables."""
+    steps = _read_folders(_ROOT / "build")
+    spared = {step.name for step in steps if step.needs in absent}
+    kinds = "\nUNION ALL BY NAME ".join(
+        f"SELECT {literal(kind.name)} AS kind, * FROM (\n{kind.select}\n)"
+        for kind in finding_kinds()
+        if kind.needs not in absent and spared.isdisjoint(re.findall(r"\w+", kind.select))
+    )
     return {
         step.name: replace(step, select=step.select.replace(_KINDS, kinds), is_table=not step.parameters)
-        for step in _read_folders(_ROOT / "build")
+        for step in steps
+        if step.name not in spared
     }

@@ -4,7 +4,8 @@ import json
 
 import duckdb
 
-from podlake.sql.definitions import build_steps, packaged_views
+from podlake.schemas import TABLES
+from podlake.sql.definitions import build_steps, finding_kinds, packaged_views
 from podlake.sql.dependencies import in_order, sources_of
 
 
@@ -27,6 +28,12 @@ def test_the_sources_of_every_file_are_those_that_duckdbs_parser_finds():
     database, views = duckdb.connect(), [*packaged_views().values(), *build_steps().values()]
     missed = {view.name: parsed_sources(database, view.select) - set(sources_of(view.select)) for view in views}
     assert {name: sources for name, sources in missed.items() if sources} == {}
+
+
+def test_what_a_step_needs_is_a_stored_table():
+    assert {step.needs for step in (*build_steps().values(), *finding_kinds())} - {None} < {
+        each.name for each in TABLES
+    }
 
 
 def test_a_text_a_comment_and_a_cte_are_no_sources():

@@ -25,6 +25,7 @@ def test_the_database_stands_alone_and_agrees_with_the_views(exported, example_l
         assert rows(exported, query) == ask(example_lake, query)
     tables = {name for (name,) in rows(exported, "SELECT table_name FROM duckdb_tables() WHERE comment IS NOT NULL")}
     assert {"overview", "steps", "bottlenecks", "fleet_losses", "kernel_stats", "thresholds", "descriptions"} <= tables
+    assert not [name for name in tables if name.endswith("events")]
     assert not tables & {"events", "host_events", "memory_timeline", "op_diff"}
 
 

@@ -10,7 +10,7 @@ from conftest import ROOT, ask, make_pod
 from podlake.lake import Lake
 from podlake.lake.log import catalog
 from podlake.pipelines import ingest
-from podlake.schemas.replays import HOST_DELAYS, REPLAYS
+from podlake.schemas.replays import CALL_WAITS, HOST_DELAYS, REPLAYS
 from podlake.sql.building import Build
 from podlake.sql.contents import Contents
 from podlake.sql.definitions import build_steps, finding_kinds
@@ -40,9 +40,10 @@ def test_every_kind_has_a_title_a_colour_and_advice(example_lake):
     assert [kind for kind, title, colour, advice in rows if not (title and advice and colour in colours)] == []
 
 
-def test_a_kind_gives_only_the_columns_that_all_share(tmp_path):
-    lake, key = Lake.at(tmp_path).create(), [pa.field("run_id", pa.string()), pa.field("capture", pa.string())]
+def test_a_kind_gives_only_the_columns_that_all_share(sample_lake):
+    lake, key = Lake.at(sample_lake), [pa.field("run_id", pa.string()), pa.field("capture", pa.string())]
     given = {"_replays": pa.schema([*key, *REPLAYS.columns]), "_host_delays": HOST_DELAYS.schema}
+    given["_call_waits"] = CALL_WAITS.schema
     given["_predictions"] = pa.schema([*key, ("is_predictable", pa.bool_())])
     build = Build(Contents(lake, catalog.catalog(lake)), given, LIMITS)
     for name, schema in given.items():

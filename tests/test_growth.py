@@ -107,6 +107,7 @@ def measured_build(opened):
     """The most rows in each step of the second stage, with the whole lake as one batch."""
     given = {
         "_replays": opened.database.table("_replays").to_arrow_table(),
+        "_call_waits": opened.database.table("_call_waits").to_arrow_table(),
         "_host_delays": HOST_DELAYS.schema.empty_table(),
         "_predictions": opened.database.sql(
             "SELECT run_id, capture, true AS is_predictable FROM fleet"
@@ -115,7 +116,7 @@ def measured_build(opened):
     build = building.Build(opened.contents, given, LIMITS)
     for name, rows in given.items():
         build.give(name, rows)
-    steps = {name: step for name, step in definitions.build_steps().items() if step.is_table}
+    steps = {name: step for name, step in definitions.build_steps().items() if step.is_table and name in build._views}
     build.make(steps)
     return ((f"build {name}", most_rows(build.database, step.select)) for name, step in steps.items())
 

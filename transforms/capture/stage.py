@@ -19,7 +19,7 @@ from podlake.lake.storage.interface import in_parallel
 from podlake.lake.storage.parquet import row_groups
 from podlake.schemas import Table, log
 from podlake.schemas.answers import ANSWERS, ANSWERS_VERSION, TABLES
-from podlake.schemas.replays import HOST_DELAYS, REPLAYS
+from podlake.schemas.replays import CALL_WAITS, HOST_DELAYS, REPLAYS
 from podlake.sql.answered import view_name
 from podlake.sql.building import Build
 from podlake.sql.contents import Contents
@@ -74,14 +74,14 @@ def _written(contents: Contents) -> list[_Record]:
     """Write the files of some captures' answers, and give the records that name them."""
     batch_id = new_id()
     records = {(capture.run_id, capture.capture): _new_record(capture, batch_id) for capture in contents.captures}
-    given = [view_name(REPLAYS), view_name(HOST_DELAYS), "_predictions"]
+    given = [view_name(REPLAYS), view_name(HOST_DELAYS), view_name(CALL_WAITS), "_predictions"]
     build = Build(contents, given, LIMITS, replaying.VIEWS)
     with build.database as database:
         build.make(replaying.VIEWS)
         _replay(build, contents, records)
-        build.make(map(view_name, _SMALL_TABLES))
+        build.make(build.tables)
         build.give("_versions", _keyed(list(records), version_id=[each["version_id"] for each in records.values()]))
-        tables = {table.name: _rows(database, table) for table in _SMALL_TABLES}
+        tables = {table.name: _rows(database, table) for table in _SMALL_TABLES if view_name(table) in build.tables}
     by_version = {record["version_id"]: record for record in records.values()}
     for name, rows in tables.items():
         for found in pc.value_counts(rows["version_id"]).to_pylist():
@@ -99,19 +99,21 @@ def _new_record(capture: Capture, batch_id: int) -> _Record:
 
 
 def _replay(build: Build, contents: Contents, records: dict[tuple[str, str], _Record]) -> None:
-    """Replay the captures that need it. Their large tables are written at once, and the small ones go to the build."""
-    found, delays, is_predictable = [], [HOST_DELAYS.schema.empty_table()], {}
+    """Replay the captures that need it. Writes the tables that have a file for each, and gives the build its input."""
+    found, is_predictable = [], {}
+    given = {table: [table.schema.empty_table()] for table in (HOST_DELAYS, CALL_WAITS)}
     for key, outcome in replaying.outcomes(build.database, contents):
         is_predictable[key] = outcome.is_predictable
         if outcome.replay is not None:
             found.append(outcome.replay | dict(zip(("run_id", "capture"), key, strict=True)))
         for table, rows in outcome.tables.items():
-            if table == HOST_DELAYS:
-                delays.append(table.exactly(rows))
-            else:
+            if table in given:
+                given[table].append(table.exactly(rows))
+            if table.per_profile:
                 _write_own(contents.lake, records[key], table, rows)
+    for table, parts in given.items():
+        build.give(view_name(table), pa.concat_tables(parts))
     build.give(view_name(REPLAYS), pa.Table.from_pylist(found, pa.schema([*_KEYS, *REPLAYS.columns])))
-    build.give(view_name(HOST_DELAYS), pa.concat_tables(delays))
     build.give("_predictions", _keyed(list(is_predictable), is_predictable=list(is_predictable.values())))
 
 

@@ -4,6 +4,7 @@
 --
 -- affected_percent: The share of the devices' time in these ops.
 -- op_name: The op that could save the most. `source_line`, `shapes` and `padding` are its too.
+-- @needs device_times
 WITH kernels AS MATERIALIZED (
     SELECT
         run_id, capture, op_name, total_ps / 1e6 AS self_us,

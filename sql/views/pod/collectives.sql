@@ -26,6 +26,6 @@ SELECT
     awaited_host
 FROM _collective_times
 LEFT JOIN _aligned_steps AS a USING (run_id, run, capture, profile_id, step_index)
-LEFT JOIN _call_waits AS w USING (run_id, run, capture, profile_id, event_id)
+LEFT JOIN (SELECT COLUMNS('profile_id|event_id|_ns|peers|is_inferred') FROM _call_waits) AS w USING (profile_id, event_id)
 LEFT JOIN (SELECT profile_id AS awaited_profile_id, host AS awaited_host FROM _profiles) USING (awaited_profile_id)
 WINDOW same AS (PARTITION BY run_id, run, capture, aligned_index, program, op, sequence)

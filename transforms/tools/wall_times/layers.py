@@ -149,8 +149,10 @@ def _unlinked_input_work(profile: Profile) -> Array:
     timeline = profile.timeline
     if not len(functions := timeline.named(tf_data.USER_FUNCTION)):
         return functions
+    executors = timeline.named(tensorflow.EXECUTOR)
+    if not len(executors := executors[~np.isin(executors, profile.links.effects, kind="table")]):
+        return executors
     ids = timeline.stats.integers("id")
-    executors = np.setdiff1d(timeline.named(tensorflow.EXECUTOR), profile.links.effects)
     executors, functions, runs = (
         events[ids.has(events)] for events in (executors, functions, timeline.named(tensorflow.GRAPH_RUN))
     )
