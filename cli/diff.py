@@ -16,7 +16,7 @@ from podlake.cli.formats import jsonable
 from podlake.cli.queries import explained
 from podlake.lake import PodlakeError
 from podlake.lake.errors import some_of
-from podlake.sql.captures import Sides, find_sides
+from podlake.sql.captures import Sides, find_part, find_sides
 from podlake.sql.connection import connect_own
 
 Row = dict[str, Any]
@@ -72,7 +72,8 @@ def run(args: argparse.Namespace) -> int:
     """Print the diff. With a limit, give 1 if it is exceeded, and raise after printing if that cannot be told."""
     with explained(args.lake):
         database = connect_own(args.lake, views=["profiles", "diff_sides", *(macro for _, macro in _PARTS.values())])
-        named = [args.base, args.new, args.base_capture, args.new_capture]
+        base, new = find_part(database, args.base, args.base_capture), find_part(database, args.new, args.new_capture)
+        named = (base[0], new[0], base[1], new[1])
         sides, call = find_sides(database, *named), "(?, ?, base_capture := ?, new_capture := ?)"
         parts = {
             name: _rows(database, query.format(macro + call), named) if sides.have_steps else []

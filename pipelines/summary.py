@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from podlake.lake import Lake
 from podlake.lake.layout import batch_file
-from podlake.lake.log import catalog
+from podlake.lake.log import catalog, runs
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
 from podlake.transforms.discover.changes import DumpChanges
@@ -72,7 +72,11 @@ def summarise(lake: Lake, counts: ListingCounts, ingest_id: str) -> Summary:
     ours = catalog.live(records.filter(pc.equal(records["ingest_id"], ingest_id)))
     kept = catalog.live(records.filter(pc.equal(records["bad_ingest_id"], ingest_id))).to_pylist()
     refused = {row["bad_uri"] for row in kept} | {row["profile_id"] for row in kept}
-    read = ours.to_pylist()
+    files = ours.filter(pc.is_null(ours["part_of"])).to_pylist()
+    read = [row for row in files if not row["is_export"]]
+    shown = catalog.in_runs(records, catalog.removed_runs(lake))
+    run_ids = {each[0]: each[1] for each in runs.distinct(shown, "folder_id", "run_id")}
+    further_events = pc.sum(ours["events"].filter(pc.is_valid(ours["part_of"]))).as_py() or 0
     taken = [row for row in read if refused.isdisjoint((row["uri"], row["profile_id"]))]
 
     flawed = {row["version_id"]: row for row in taken if row["status"] != "ok"}
@@ -87,10 +91,10 @@ def summarise(lake: Lake, counts: ListingCounts, ingest_id: str) -> Summary:
         lake=lake.uri,
         read=Counter(row["status"] for row in taken) + Counter(rejected=len(read) - len(taken)),
         unchanged=Counter(counts.unchanged),
-        postponed=counts.new - len(read),
+        postponed=counts.new - len(files),
         removed=counts.removed,
-        runs=len({row["run_id"] for row in read}),
-        events=sum(row["events"] or 0 for row in taken),
+        runs=len({run_ids.get(row["run_id"]) for row in read} - {None}),
+        events=sum(row["events"] or 0 for row in taken) + further_events,
         bytes_read=sum(row["size_bytes"] for row in read),
         errors=sorted(errors),
         warnings=counts.warnings,

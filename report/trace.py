@@ -23,6 +23,7 @@ from podlake.report.output import create
 from podlake.report.ownership import part_of, require_own
 from podlake.report.timeline import EVER, json_trace, proto_trace, query, reading
 from podlake.report.timeline.slices import Slices
+from podlake.schemas.own_trace import is_own_trace
 from podlake.sql import not_computed
 from podlake.sql.captures import find_capture
 from podlake.sql.connection import connect_own, open_contents
@@ -101,7 +102,7 @@ def _is_own(file: File) -> bool:
             return False
         if not head and (not stream.eof or stream.unused_data):
             return False
-    return json_trace.is_own(head) or proto_trace.is_own(head)
+    return is_own_trace(head) or proto_trace.is_own(head)
 
 
 def _slices(reader: reading.SliceReader, lake: Lake, profiles: pa.Table, windows: pa.Table) -> Iterator[Slices]:

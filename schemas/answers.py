@@ -18,7 +18,7 @@ ANSWERS = Table(
     (
         column("version_id", INT64, "Identifies this version. Its rows bear it."),
         RUN_ID,
-        column("inputs", TEXT, "A hash of the `version_id`s of the capture's profiles, and of its labelled peaks."),
+        column("inputs", TEXT, "A hash of the capture's run, its profiles' versions and hosts, and its peak labels."),
         column("answers_version", INT32, "The version of podlake's second stage."),
         column("revision", INT32, "Orders rewrites of this version's files; 0 as first written."),
         BATCH_ID,

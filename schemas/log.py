@@ -62,6 +62,12 @@ PROFILES = Table(
         column("bad_code", TEXT, "The code of the bad file's problem."),
         column("bad_message", TEXT, "What is wrong with the bad file."),
         column("bad_ingest_id", TEXT, "The ingest that found the bad file."),
+        column("process_id", INT64, "The id of the process that wrote a PyTorch trace."),
+        column("first_step", INT64, "The least of the user's step numbers, if the steps bear any."),
+        column("last_step", INT64, "The greatest of them."),
+        column("part", TEXT, "The rank's label, if the file was merged from the traces of several ranks."),
+        column("part_of", INT64, "For each further rank of such a file, the `version_id` of its first."),
+        column("is_export", BOOL, "`podlake trace` wrote the file, so it is no profile and no view shows it."),
     ),
 )
 
@@ -80,13 +86,15 @@ LABELS = Table(
 
 REMOVALS = Table(
     "removals",
-    "One row per removal of a run, or undoing of one. The latest for each run holds.",
+    "One row per removal of a run's folder, or undoing of one. The latest for each folder holds.",
     (
         RUN_ID,
         column("run", TEXT, "The run's name when it was removed."),
         column("removed", BOOL, "False if this undoes a removal."),
         column("decided_at", pa.timestamp("us"), "When the command ran, in UTC."),
         SEQUENCE,
+        column("joined_id", TEXT, "The `run_id` of the whole, if the folder was removed with others as one run."),
+        column("later_folders", TEXT, "A regular expression for the URIs of further folders of that run."),
     ),
 )
 

@@ -10,6 +10,7 @@ import duckdb
 
 from podlake.lake import PodlakeError
 from podlake.lake.errors import unknown
+from podlake.lake.log import runs
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Sides:
 
 def find_capture(database: duckdb.DuckDBPyConnection, run: str, capture: str | None = None) -> str:
     """The named capture, or else the latest with a readable file. `run` is a name or an id."""
+    run, capture = find_part(database, run, capture)
     if not (readable := [name for name, is_readable in _captures(database, run).items() if is_readable]):
         raise PodlakeError(f"no file of {run} could be read; see `podlake show problems`")
     if capture is not None and capture not in readable:
@@ -49,6 +51,10 @@ def find_sides(
     new_capture: str | None = None,
 ) -> Sides:
     """The captures of a comparison, readable or not. Raises `PodlakeError` if a run or a capture is unknown."""
+    (base, base_capture), (new, new_capture) = (
+        find_part(database, base, base_capture),
+        find_part(database, new, new_capture),
+    )
     for run, capture in ((base, base_capture), (new, new_capture)):
         captures = _captures(database, run)
         if capture is not None and capture not in captures:
@@ -56,6 +62,19 @@ def find_sides(
     query = "SELECT side, s FROM diff_sides(?, ?, base_capture := ?, new_capture := ?) AS s"
     sides = dict(database.execute(query, [base, new, base_capture, new_capture]).fetchall())
     return Sides(sides.get("base"), sides["new"])
+
+
+def find_part(database: duckdb.DuckDBPyConnection, run: str, capture: str | None) -> tuple[str, str | None]:
+    """A run and a capture as they are called now.
+
+    The name or id of a folder that has been joined with others means their run, and by default its own latest capture.
+    """
+    columns = ", ".join(["run_id", "run", "capture", "start_time_ns", *runs.COLUMNS])
+    query = f"SELECT {columns} FROM _profiles WHERE NOT EXISTS (FROM _profiles WHERE ? IN (run, run_id))"
+    if not len(part := runs.part_called(run, database.sql(query, params=[run]).to_arrow_table())):
+        return run, capture
+    latest = part.sort_by([("start_time_ns", "descending"), ("capture", "descending")])
+    return latest["run"][0].as_py(), capture or latest["capture"][0].as_py()
 
 
 def _captures(database: duckdb.DuckDBPyConnection, run: str) -> dict[str, bool]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from podlake.lake import Lake
 from podlake.lake.errors import unknown
 from podlake.lake.layout import new_id
-from podlake.lake.log import catalog, duplicates
+from podlake.lake.log import catalog, duplicates, runs
 from podlake.lake.log.damage import damaged_tables
 from podlake.lake.storage.locations import is_remote
 from podlake.lake.upkeep.compaction import needs_compacting
@@ -31,7 +31,11 @@ from podlake.sql.text import identifier, literal
 _log = logging.getLogger(__name__)
 # What the log's records are loaded as, and the meaning of their columns.
 _LOADED = {
-    "_profiles": descriptions(log.PROFILES.columns) | IDENTITY | not_computed.COLUMNS | duplicates.COLUMNS,
+    "_profiles": descriptions(log.PROFILES.columns)
+    | IDENTITY
+    | not_computed.COLUMNS
+    | duplicates.COLUMNS
+    | runs.COLUMNS,
     "_labels": descriptions(log.LABELS.columns),
     answered.LOADED: answered.COLUMNS,
 }

@@ -33,7 +33,7 @@ class Contents:
     @cached_property
     def labels(self) -> pa.Table:
         """The value of each label of each run."""
-        return catalog.labels(self.lake)
+        return catalog.labels(self.lake, self.profiles)
 
     @cached_property
     def captures(self) -> list[answers.Capture]:

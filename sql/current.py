@@ -101,7 +101,7 @@ def _shards(profiles: pa.Table) -> dict[str, list[int]]:
 
 def _states(contents: Contents, shards: dict[str, list[int]]) -> dict[str, str]:
     """For each shard, and for the whole lake, a hash of all that its rows depend on. That includes podlake's SQL."""
-    facts = ("run", "capture", "version_id", "revision", "original_uri", "not_computed")
+    facts = ("run_id", "run", "capture", "host", "version_id", "revision", "original_uri", "not_computed")
     profiles = list(zip(*(contents.profiles[name].to_pylist() for name in facts), strict=True))
     keys = {shard: [repr(profiles[row]) for row in rows] for shard, rows in shards.items()}
     for shard, version in zip(
@@ -127,7 +127,8 @@ def _read_notes(lake: Lake) -> dict[str, list[str]]:
 
 def _listed(lake: Lake) -> dict[str, File]:
     """The files of `current/`, by their names within the lake."""
-    return {file.uri.removeprefix(lake.path("")): file for file in lake.storage.walk(lake.path("current"), _FILE)}
+    files = in_parallel(lake.storage.with_checksum, lake.storage.walk(lake.path("current"), _FILE))
+    return {file.uri.removeprefix(lake.path("")): file for file in files}
 
 
 def _contents_of(contents: Contents, shards: dict[str, list[int]], names: set[str]) -> Iterator[dict[str, bytes]]:

@@ -56,22 +56,21 @@ def stored_views(
     # Each table's files. The inner dict is a set that keeps its order.
     files: dict[str, dict[str, None]] = defaultdict(dict)
     per_profile = set()
-    columns = ("run_id", "version_id", "batch_id", "own_tables", "batch_tables")
-    for run_id, version_id, batch_id, own, shared in zip(*(profiles[c].to_pylist() for c in columns), strict=True):
+    columns = ("folder_id", "version_id", "batch_id", "own_tables", "batch_tables")
+    for folder_id, version_id, batch_id, own, shared in zip(*(profiles[c].to_pylist() for c in columns), strict=True):
         per_profile.update(own)
         for name in own:
-            files[name][own_file(name, run_id, version_id)] = None
+            files[name][own_file(name, folder_id, version_id)] = None
         for name in shared:
             files[name][batch_file(name, batch_id)] = None
-    run_ids = profiles["run_id"].unique().to_pylist()
-    only_run = run_ids[0] if len(run_ids) == 1 else None
+    only_folders = profiles["folder_id"].unique().to_pylist() if len(profiles["run_id"].unique()) == 1 else []
 
     def view(name: str, table: Table, schema: str = "main") -> View:
         """The view of a table's live rows, under a name."""
         error = damage.get(table.name) if damage else None
         opened = () if error else tuple(files.get(table.name, ()))
         clocked = tuple(files.get(events.TPU_EVENTS.name, ())) if table == events.EVENT_STATS else ()
-        rows = _rows(table, list(map(locate, opened)), only_run, error)
+        rows = _rows(table, list(map(locate, opened)), only_folders, error)
         if clocked:
             error = damage.get(events.TPU_EVENTS.name) if damage else None
             columns = [log.VERSION_ID, *unpacking.file_columns(events.TPU_EVENTS)]
@@ -119,20 +118,21 @@ def _keys(table: Table) -> list[pa.Field]:
     return [log.VERSION_ID] if table.per_profile else [log.VERSION_ID, log.BATCH_ID, log.RUN_ID]
 
 
-def _rows(table: Table, paths: list[str], only_run: str | None, error: str | None) -> str:
+def _rows(table: Table, paths: list[str], only_folders: list[str], error: str | None) -> str:
     """What stands in a FROM clause for a table's rows in some files. With an `error`, it raises that when run."""
     if not paths:
         return file_rows([*_keys(table), *table.columns], paths, error)
     rows = file_rows([*_keys(table), *unpacking.file_columns(table)], paths, error, is_declared=bool(table.columns))
-    if only_run and not table.per_profile:  # Lets DuckDB skip the row groups of other runs.
-        rows = f"(SELECT * FROM {rows} WHERE run_id = {literal(only_run)})"
+    if only_folders and not table.per_profile:  # Lets DuckDB skip the row groups of other runs.
+        rows = f"(SELECT * FROM {rows} WHERE run_id IN ({', '.join(map(literal, only_folders))}))"
     return unpacking.unpacked(table, rows)
 
 
 def _select(table: Table, rows: str) -> str:
     """The query for the live ones of a table's `rows`. A batch's file also holds versions that have been replaced."""
     keys = ", ".join(key.name for key in _keys(table))
+    same = " AND ".join(f"t.{key.name} = p.{'folder_id' if key == log.RUN_ID else key.name}" for key in _keys(table))
     return (
         f"SELECT {', '.join(f'p.{name}' for name in IDENTITY)}, t.* EXCLUDE ({keys}) "
-        f"FROM {rows} AS t JOIN _profiles AS p USING ({keys})"
+        f"FROM {rows} AS t JOIN _profiles AS p ON {same}"
     )

@@ -52,7 +52,7 @@ def holdings(lake):
     """Every live row of every table, and some views. It is as strict as `answers`, and far quicker."""
     source, found = Lake.at(lake), {}
     for profile in catalog.catalog(source).to_pylist():
-        files = {name: own_file(name, profile["run_id"], profile["version_id"]) for name in profile["own_tables"]}
+        files = {name: own_file(name, profile["folder_id"], profile["version_id"]) for name in profile["own_tables"]}
         files |= {name: batch_file(name, profile["batch_id"]) for name in profile["batch_tables"]}
         for table, name in files.items():
             rows = [row for row in source.read(name).to_pylist() if row.pop("version_id") == profile["version_id"]]
@@ -82,7 +82,7 @@ def _clean_holdings(files):
 
 def unused_files(lake):
     profiles = catalog.catalog(Lake.at(lake)).to_pylist()
-    used = {own_file(name, p["run_id"], p["version_id"]) for p in profiles for name in p["own_tables"]}
+    used = {own_file(name, p["folder_id"], p["version_id"]) for p in profiles for name in p["own_tables"]}
     used |= {batch_file(name, p["batch_id"]) for p in profiles for name in p["batch_tables"]}
     used |= logs.ANSWERS.runs_by_file(logs.ANSWERS.live(Lake.at(lake).records(logs.ANSWERS.table))).keys()
     return {str(file.relative_to(lake)) for file in (lake / "data").rglob("*") if file.is_file()} - used

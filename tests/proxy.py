@@ -54,6 +54,7 @@ class Proxy:
     def __init__(self, emulator):
         self._emulator = urlsplit(emulator).netloc
         self.requests, self.fault, self.page_size = [], lambda method, path: None, 1000
+        self.unlisted = ()  # The fields that listings leave out, as they do the checksums under a customer's key.
 
     def __call__(self, method, path, headers, body):
         self.requests.append((method, unquote(path)))
@@ -83,5 +84,6 @@ class Proxy:
     def _page(self, items, query):
         start = int(query.get("pageToken", ["0"])[0])
         stop = start + self.page_size
+        items = [{key: value for key, value in item.items() if key not in self.unlisted} for item in items]
         page = {"items": items[start:stop]} | ({"nextPageToken": str(stop)} if stop < len(items) else {})
         return as_json({key: value for key, value in page.items() if key in query.get("fields", [key])[0]})

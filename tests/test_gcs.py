@@ -18,6 +18,7 @@ from traces import steady, write
 
 from podlake.cli.main import main
 from podlake.lake import Lake, PodlakeError, fetching
+from podlake.lake.storage import gcs
 from podlake.lake.storage.interface import BILLING_PROJECT
 from podlake.pipelines import compact, ingest, verify
 from podlake.report import sections
@@ -49,6 +50,24 @@ def test_gcs_gives_the_same_answers_as_disk(bucket, example_lake, tmp_path, remo
     assert answers(lake) == answers(example_lake)
     assert ingest(source, lake).read == {}
     assert len(list(bucket.list_blobs(prefix="logs"))) == 6
+
+
+@pytest.mark.publishes
+def test_a_bucket_whose_listings_lack_checksums_is_not_read_or_written_again(bucket, proxy):
+    proxy.unlisted = ("crc32c", "md5Hash")
+    files = {"logs/run/w.xplane.pb": steady()}
+    root = upload(bucket, files)
+    lake = f"{root}/lake"
+    assert ingest(f"{root}/logs", lake).read == {"ok": 1}
+    write_report(lake, f"{root}/site")
+    gcs._with_checksum.cache_clear()
+    proxy.requests.clear()
+    assert ingest(f"{root}/logs", lake).read == {}
+    assert not [path for _, path in proxy.requests if "w.xplane.pb" in path]
+    upload(bucket, files)
+    assert ingest(f"{root}/logs", lake).read == ingest(f"{root}/logs/run/w.xplane.pb", lake).read == {}
+    write_report(lake, f"{root}/site")
+    assert [path for method, path in proxy.requests if method == "POST"] == []
 
 
 def test_prefixes_patterns_and_replaced_objects(bucket, tmp_path):

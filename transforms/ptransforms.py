@@ -16,11 +16,12 @@ import pyarrow as pa
 
 from podlake.lake import Lake
 from podlake.lake.layout import new_id
+from podlake.lake.log.identity import digest
 from podlake.lake.storage.locations import Location, absolute_all
 from podlake.schemas.structure import PROBLEMS
 from podlake.transforms.capture.ptransform import second_stage
 from podlake.transforms.discover.changes import IngestedProfiles, checked_patterns
-from podlake.transforms.discover.dumps import Dump, digest
+from podlake.transforms.discover.dumps import Dump
 from podlake.transforms.discover.labels import note_listing
 from podlake.transforms.discover.listing import is_wanted, list_around, list_sources
 from podlake.transforms.execute.metrics import count_profile, count_tool
@@ -105,7 +106,7 @@ class ReadProfiles(beam.PTransform):  # type: ignore[misc]
 
     def expand(self, dumps: Any) -> Any:
         """Decode and normalise each dump."""
-        return dumps | "Read" >> beam.Map(read_dump, self._patterns).with_output_types(Reading)
+        return dumps | "Read" >> beam.FlatMap(read_dump, self._patterns).with_output_types(Reading)
 
 
 class RunTool(beam.PTransform):  # type: ignore[misc]

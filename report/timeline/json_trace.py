@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,22 +15,10 @@ from podlake.report.timeline.slices import Array, Notes, Slices, Thread
 
 _ROWS_AT_ONCE = 2**13  # Each has its texts in full, which can be long.
 _THOUSANDTHS = pa.array([f".{number:03}" for number in range(1000)])
-# How `encode` begins: with what `_describe` says of the first thread, or without events with the metadata.
-_METADATA = rb'\n\{"ph": "M", "pid": \d+, "tid": \d+, "name": "%b", "args": \{.*\}\}'
-_FIRST = (b"process_name", b"process_sort_index", b"thread_name", b"thread_sort_index")
-_START = re.compile(
-    rb'\{"traceEvents":\[(?:%b|\n\],"displayTimeUnit":"ns","metadata":\{"run": )'
-    % b",".join(_METADATA % name for name in _FIRST)
-)
-
-
-def is_own(head: bytes) -> bool:
-    """Whether some bytes are the start of what `encode` gives."""
-    return bool(_START.match(head))
 
 
 def encode(parts: Iterator[Slices], about: dict[str, Any]) -> Iterator[bytes | pa.Buffer]:
-    """The pieces of a trace, with `about` as its metadata."""
+    """The pieces of a trace, with `about` as its metadata. `is_own_trace` knows it by how it begins."""
     yield b'{"traceEvents":['
     skipped = len(b",")  # Each event brings the comma before it.
     for piece in (piece for slices in parts for piece in _events(slices) if len(piece)):

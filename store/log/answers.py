@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.lake.layout import Lake
-from podlake.lake.log import catalog
+from podlake.lake.log import catalog, runs
 from podlake.schemas.answers import ANSWERS, ANSWERS_VERSION
 
 _BATCH_PROFILES, _BATCH_EVENTS = 256, 2**24
@@ -51,9 +51,9 @@ def captures(profiles: pa.Table, labels: pa.Table) -> list[Capture]:
     for position, (status, run_id, run, capture) in enumerate(zip(*columns, strict=True)):
         if status != "rejected":
             members[run_id, run, capture].append(position)
-    versions, found = profiles["version_id"].to_pylist(), []
+    versions, found = list(zip(profiles["version_id"].to_pylist(), profiles["host"].to_pylist(), strict=True)), []
     for (run_id, run, capture), rows in members.items():
-        inputs = repr((sorted(versions[row] for row in rows), sorted(peaks.get(run_id, ()))))
+        inputs = repr((run_id, sorted(versions[row] for row in rows), sorted(peaks.get(run_id, ()))))
         found.append(Capture(run_id, run, capture, hashlib.sha256(inputs.encode()).hexdigest()[:32], rows))
     return found
 
@@ -86,9 +86,10 @@ def pending(lake: Lake, run_ids: Collection[str] | None = None) -> Iterator[Batc
 
     Small captures share a batch, which spares planning queries for each.
     """
-    profiles, labels = catalog.catalog(lake), _peak_labels(catalog.labels(lake))
-    if run_ids is not None:
-        profiles = catalog.of_runs(profiles, run_ids)
+    profiles = catalog.catalog(lake)
+    labels = _peak_labels(catalog.labels(lake, profiles))
+    if run_ids is not None:  # A joined run can also change by what arrives in the folders around it.
+        profiles = catalog.of_runs(profiles, {*run_ids, *pc.unique(runs.joined(profiles)["run_id"]).to_pylist()})
     wanted = captures(profiles, labels)
     answered = set(live(lake.records(ANSWERS), wanted)["inputs"].to_pylist())
     events = profiles["events"].fill_null(0).to_pylist()

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import pyarrow as pa
-
-from podlake.lake.log.spans import span_folders
 
 # Without a wall clock, hosts that name their folders this far apart, beyond the recording's length, still join.
 _STAMP_SLACK_S = 10.0
@@ -58,12 +57,13 @@ def _time_in_name(folder: str) -> float | None:
     return None
 
 
-def name_captures(profiles: pa.Table) -> list[str]:
-    """For each profile, the name of the earliest folder of its capture."""
+def name_captures(profiles: pa.Table, settled: Mapping[int, str]) -> list[str]:
+    """For each profile, the name of the earliest folder of its capture, unless its row has a `settled` capture."""
     columns = [profiles[name].to_pylist() for name in ("run_id", "folder", "host", "start_time_ns", "span_ps")]
-    columns[1] = span_folders(profiles)
     runs: dict[str, dict[str, _Group]] = defaultdict(dict)
-    for run_id, folder, host, start_ns, span_ps in zip(*columns, strict=True):
+    for row, (run_id, folder, host, start_ns, span_ps) in enumerate(zip(*columns, strict=True)):
+        if row in settled:
+            continue
         group = runs[run_id].get(folder) or runs[run_id].setdefault(folder, _Group(folder))
         length = (span_ps or 0) / 1e12
         if start_ns is None:
@@ -81,4 +81,4 @@ def name_captures(profiles: pa.Table) -> list[str]:
             else:
                 capture.add(group.hosts, group.start, group.stop, group.length)
             names[run_id, folder] = capture.name
-    return [names[key] for key in zip(columns[0], columns[1], strict=True)]
+    return [settled.get(row) or names[key] for row, key in enumerate(zip(columns[0], columns[1], strict=True))]

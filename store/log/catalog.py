@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from podlake.lake.errors import unknown
 from podlake.lake.layout import Lake
-from podlake.lake.log import duplicates
+from podlake.lake.log import duplicates, runs
 from podlake.lake.log.captures import name_captures
-from podlake.lake.log.identity import file_keys, without_copies
+from podlake.lake.log.identity import digest, file_keys, without_copies, without_repeats
+from podlake.lake.log.layouts import name_traces
 from podlake.schemas import log
 
 _NEWEST = ("generation", "analysis_version", "version_id", "revision", "batch_id")
@@ -33,6 +34,10 @@ def live(records: pa.Table) -> pa.Table:
     The order of commits plays no part, so a slow writer cannot bring old rows back.
     """
     order = [(name, "descending") for name in _NEWEST]
+    if records["part_of"].null_count < len(records):  # A merged file's further ranks live as long as its first does.
+        firsts = live(records.filter(pc.is_null(records["part_of"])))
+        further = records.filter(pc.is_in(records["part_of"], firsts["version_id"].combine_chunks()))
+        return pa.concat_tables([firsts, first_of_each(further, "profile_id", order)])
     newest = first_of_each(records, "profile_id", order)
     files = records.select(["profile_id", *_NEWEST]).append_column("file", file_keys(records["uri"]))
     owners = first_of_each(files, "file", order)
@@ -41,9 +46,9 @@ def live(records: pa.Table) -> pa.Table:
 
 
 def first_names(records: pa.Table) -> dict[str, tuple[str, str]]:
-    """Each run's name at its first ingest and its URI, by `run_id`."""
-    runs = records.select(["run_id", "run_name", "run_uri", "ingested_at"])
-    firsts = first_of_each(runs, "run_id", [("ingested_at", "ascending"), ("run_name", "ascending")])
+    """Each folder's name at its first ingest and its URI, by `run_id`, in the order of those ingests."""
+    folders = records.select(["run_id", "run_name", "run_uri", "ingested_at"])
+    firsts = first_of_each(folders, "run_id", [("ingested_at", "ascending"), ("run_name", "ascending")])
     ids, names, uris = (firsts[name].to_pylist() for name in ("run_id", "run_name", "run_uri"))
     return {run_id: (name, uri) for run_id, name, uri in zip(ids, names, uris, strict=True)}
 
@@ -58,29 +63,17 @@ def with_first_names(profiles: pa.Table, records: pa.Table) -> pa.Table:
     return profiles.set_column(profiles.column_names.index("run_name"), "run_name", column)
 
 
-def unique_names(runs: Mapping[str, tuple[str, str]]) -> dict[str, str]:
-    """Put parent folders in front of equal names until they differ."""
-    names = {run_id: name for run_id, (name, _) in runs.items()}
-    while True:
-        sharing = defaultdict(list)
-        for run_id, name in names.items():
-            sharing[name].append(run_id)
-        clashing = [run_id for ids in sharing.values() if len(ids) > 1 for run_id in ids]
-        longer = {run_id: _with_parent(names[run_id], runs[run_id][1]) for run_id in clashing}
-        if all(names[run_id] == name for run_id, name in longer.items()):
-            return names
-        names.update(longer)
-
-
-def _with_parent(name: str, uri: str) -> str:
-    """A run's name with one more folder of its URI in front; the whole URI if there is none left."""
-    above = uri.split("/")[: -len(name.split("/"))]
-    return f"{above[-1]}/{name}" if above and above[-1] else uri
-
-
 def run_names(records: pa.Table, removed: Mapping[str, str]) -> dict[str, str]:
-    """The name of each run that has records, by `run_id`. A removed run has the name that it had."""
-    return {**removed, **unique_names(first_names(without_runs(records, removed)))}
+    """The name of each run that has records, by its `run_id` and its folders'. A removed run has the one it had."""
+    rows = runs.distinct(in_runs(records, removed), "run_id", "folder_id", "run")
+    return {**removed, **{each: name for *ids, name in rows for each in ids}}
+
+
+def in_runs(records: pa.Table, removed: Collection[str]) -> pa.Table:
+    """The profiles that readers see, with their runs as `runs.with_runs` gives them."""
+    records = without_runs(records, removed)
+    profiles = without_repeats(live(records))
+    return runs.with_runs(profiles, first_names(of_runs(records, pc.unique(profiles["run_id"]).to_pylist())))
 
 
 def next_sequence(records: pa.Table) -> int:
@@ -99,12 +92,13 @@ def live_removals(records: pa.Table) -> pa.Table:
 
 
 def removed_in(records: pa.Table) -> dict[str, str]:
-    """The name that each run had which a log of removals leaves removed, by `run_id`."""
-    return {row["run_id"]: row["run"] for row in live_removals(records).to_pylist() if row["removed"]}
+    """The name that each run had which a log of removals leaves removed, by its `run_id` and its folders'."""
+    rows = [row for row in live_removals(records).to_pylist() if row["removed"]]
+    return {each: row["run"] for row in rows for each in (row["run_id"], row["joined_id"]) if each}
 
 
 def removed_runs(lake: Lake) -> dict[str, str]:
-    """The name that each removed run had, by `run_id`."""
+    """The name that each removed run had, by its `run_id` and its folders'."""
     return removed_in(lake.records(log.REMOVALS))
 
 
@@ -120,29 +114,35 @@ def without_runs(records: pa.Table, run_ids: Collection[str]) -> pa.Table:
     return records.filter(pc.invert(pc.is_in(records["run_id"], pa.array(list(run_ids)))))
 
 
-def find_run(run: str, names: Mapping[str, str], what: str = "run") -> str:
-    """The id of a run that is given by name or by id."""
-    ids = {name: run_id for run_id, name in names.items()}
-    if run not in ids and run not in names:
-        raise unknown(what, run, ids)
-    return ids.get(run, run)
+def find_run(run: str, profiles: pa.Table) -> pa.Table:
+    """The rows of `in_runs` that a name or an id stands for: a run, or the part of one that was a run before."""
+    for column in ("run", "run_id"):
+        if len(found := profiles.filter(pc.equal(profiles[column], run))):
+            return found
+    if len(found := runs.part_called(run, profiles)):
+        return found
+    raise unknown("run", run, pc.unique(profiles["run"]).to_pylist())
 
 
 def catalog(lake: Lake, run: str | None = None, records: pa.Table | None = None) -> pa.Table:
-    """The live profiles, with `run`, `capture` and the columns of `duplicates` added.
+    """The live profiles, with `run`, `capture` and the columns of `runs` and of `duplicates` added.
 
     Args:
-        run: Only the profiles of this run, a name or an id.
+        run: Only the profiles of this run, given by its name or id, or by those of one of its folders.
         records: The log of profiles, if the caller has read it.
     """
-    records = without_runs(lake.records(log.PROFILES) if records is None else records, removed_runs(lake))
-    names = unique_names(first_names(records))
-    chosen = None if run is None else find_run(run, names)
-    profiles = live(records if chosen is None else duplicates.of_related_runs(records, chosen))
-    runs = pa.array([names[run_id] for run_id in profiles["run_id"].to_pylist()], pa.string())
-    captures = pa.array(name_captures(profiles), pa.string())
-    profiles = duplicates.marked(profiles.append_column("run", runs).append_column("capture", captures))
-    return profiles if chosen is None else profiles.filter(pc.equal(profiles["run_id"], chosen))
+    profiles = in_runs(lake.records(log.PROFILES) if records is None else records, removed_runs(lake))
+    if chosen := None if run is None else find_run(run, profiles)["run_id"][0].as_py():
+        profiles = duplicates.of_related_runs(profiles, chosen)
+    profiles = duplicates.marked(in_captures(profiles))
+    return profiles.filter(pc.equal(profiles["run_id"], chosen)) if chosen else profiles
+
+
+def in_captures(profiles: pa.Table) -> pa.Table:
+    """The rows of whole runs from `in_runs`, with their `capture`, and a `host` that tells them apart in it."""
+    settled, hosts = name_traces(profiles)
+    captures = pa.array(name_captures(profiles, settled), pa.string())
+    return runs.with_column(profiles, "host", pa.array(hosts, pa.string())).append_column("capture", captures)
 
 
 def live_json_files(records: pa.Table) -> pa.Table:
@@ -163,11 +163,37 @@ def live_labels(records: pa.Table) -> pa.Table:
     return pa.concat_tables(_first_per_label(part) for part in (records.filter(is_given), filed.filter(is_current)))
 
 
-def labels(lake: Lake) -> pa.Table:
-    """The value of each label of each run. A `--label` wins over `labels.json`."""
+def labels(lake: Lake, profiles: pa.Table | None = None) -> pa.Table:
+    """The value of each label of each run. A `--label` wins over `labels.json`.
+
+    A run has the labels of all its folders: the latest `--label`, or else that of the highest `labels.json`.
+
+    Args:
+        profiles: The catalog's rows of whole runs, if the caller has them.
+    """
     records = live_labels(lake.records(log.LABELS))
     named = records.filter(pc.is_valid(records["key"]))
+    if len(named):
+        profiles = in_runs(lake.records(log.PROFILES), removed_runs(lake)) if profiles is None else profiles
+        named = pa.concat_tables([named, _joined_labels(named, runs.joined(profiles))])
     return _first_per_label(named, [("fingerprint", "ascending", "at_start")]).drop_columns("fingerprint")
+
+
+def _joined_labels(records: pa.Table, profiles: pa.Table) -> pa.Table:
+    """A record for each label of the joined runs of some profiles, given the live labels of folders, latest first."""
+    held = defaultdict(list)
+    for record in records.to_pylist() if len(profiles) else ():
+        held[record["run_id"]].append(record)
+    offers = []
+    for run_id, uri, top in runs.distinct(profiles, "run_id", "folder_uri", "top_uri"):
+        for folder in runs.folders_up_to(uri, top):
+            for record in held.get(digest(folder), ()):
+                if record["fingerprint"] is not None:
+                    offers.append(((1, folder.count("/"), folder), record | {"run_id": run_id}))
+                elif folder == uri:  # What was given to a folder above is for the dumps in that folder.
+                    offers.append(((0, -record["sequence"], folder), record | {"run_id": run_id}))
+    ordered = [record for _, record in sorted(offers, key=lambda offer: offer[0])]
+    return _first_per_label(pa.Table.from_pylist(ordered, records.schema))
 
 
 def _first_per_label(records: pa.Table, order: Sequence[tuple[str, ...]] = ()) -> pa.Table:

@@ -34,7 +34,7 @@ def explain(lake: Lake, name: str, error: ContentError | NotFoundError) -> Podla
         return StorageError(f"{lake.path(name)}: a compaction has deleted it since the lake was opened; try again")
     names = catalog.run_names(lake.records(logs.PROFILES.table), catalog.removed_runs(lake))
     cause = MISSING if isinstance(error, NotFoundError) else error
-    return damaged(lake.path(name), cause, sorted(names.get(run_id, run_id) for run_id in run_ids))
+    return damaged(lake.path(name), cause, sorted({names.get(run_id, run_id) for run_id in run_ids}))
 
 
 def damaged_tables(lake: Lake, tables: Iterable[Sequence[str]]) -> dict[str, str]:

@@ -1,13 +1,22 @@
-"""Which records stand for a recording that another record holds too, so that it counts once."""
+"""What identifies a record, and which records stand for a recording that another record holds too."""
 
 from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+UNNAMED = "unnamed"  # The host in the record of a file whose name is nothing but its ending.
 PACKED = r"\.(?:gz|zst|zstd)"
 # JAX writes this beside a profile, as a copy for Perfetto. It does not say whose profile that is.
 COPY = rf"perfetto_trace\.json(?:{PACKED})?"
+
+
+def digest(text: str) -> str:
+    """A hash of a text in 16 hex digits, for use as an id."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def file_keys(uris: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -32,6 +41,31 @@ def without_copies(profiles: pa.Table, records: pa.Table) -> pa.Table:
         return profiles
     has_original = pc.is_in(folder_keys(profiles), folders_with_originals(records))
     return profiles.filter(pc.invert(pc.and_(is_copy, has_original)))
+
+
+def without_repeats(profiles: pa.Table) -> pa.Table:
+    """Live records, less podlake's own traces and the ranks of merged files whose own traces lie beside or below them.
+
+    Both stay live, so that no ingest reads them again.
+    """
+    profiles = profiles.filter(pc.invert(profiles["is_export"].fill_null(False)))
+    if profiles["part"].null_count == len(profiles):
+        return profiles
+    names = ("part", "run_uri", "rank", "process_id", "start_time_ns", "span_ps")
+    rows = list(zip(*(profiles[name].to_pylist() for name in names), strict=True))
+    originals = defaultdict(list)
+    for part, uri, rank, process_id, start, length in rows:
+        if part is None and length is not None:
+            originals[start or length].append((f"{uri}/", rank, process_id))
+    is_kept = [
+        part is None
+        or not any(
+            folder.startswith(f"{uri}/") and (rank == own_rank or (process_id and process_id == own_id))
+            for folder, own_rank, own_id in originals.get(start or length, ())
+        )
+        for part, uri, rank, process_id, start, length in rows
+    ]
+    return profiles.filter(pa.array(is_kept))
 
 
 def _is_copy(records: pa.Table) -> pa.Array:

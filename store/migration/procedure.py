@@ -21,6 +21,7 @@ from podlake.lake.log.damage import commit_whole
 from podlake.lake.migration import own_files
 from podlake.lake.migration.batches import has_old_files, migrate_batch
 from podlake.lake.migration.old_lake import OldLake, has_checksum, with_content_hashes
+from podlake.lake.migration.step_numbers import with_step_numbers
 from podlake.lake.storage.interface import in_parallel
 from podlake.lake.storage.locations import storage_for
 from podlake.schemas import log
@@ -90,7 +91,7 @@ def _migrate(lake: OldLake, before_switch: Callable[[Lake], None]) -> int:
         elif is_ready:
             write_marker(lake, FORMAT_VERSION)
         else:
-            _replace(lake.log(log.PROFILES), snapshot, live)
+            _replace(lake.log(log.PROFILES), snapshot, with_step_numbers(lake, live))
             for kind in (logs.LABELS, logs.REMOVALS, logs.JSON_FILES):
                 other = lake.log(kind.table).read()
                 _replace(lake.log(kind.table), other, kind.live(other.records))

@@ -76,7 +76,19 @@ def _explained(uri: str) -> Iterator[None]:
 def _file(blob: Any) -> File:
     uri = f"gs://{blob.bucket.name}/{blob.name}"
     fingerprint = f"{blob.size}:{blob.crc32c or blob.generation}"
-    return File(uri, blob.size, blob.generation, fingerprint, blob.time_created.timestamp())
+    return File(uri, blob.size, blob.generation, fingerprint, blob.time_created.timestamp(), not blob.crc32c)
+
+
+@functools.lru_cache(2**14)  # A generation never changes, and a watch lists the same ones again and again.
+def _with_checksum(file: File) -> File:
+    """A listed object with its CRC32C, or as it is if it has been replaced since.
+
+    A listing leaves out that of an object with a customer-managed key, but a request for the one object gives it.
+    """
+    bucket, name = _bucket_and_name(file.uri)
+    with _explained(file.uri):
+        blob = bucket.get_blob(name)
+    return _file(blob) if blob is not None and blob.generation == file.generation else file
 
 
 def _retry_if_corrupted(transfer: Callable[[], _Result]) -> _Result:
@@ -163,9 +175,15 @@ class GcsStorage:
             blob = bucket.blob(name, generation=generation)
             return cast(bytes, blob.download_as_bytes(start=start, end=stop - 1, raw_download=True, checksum=None))
 
+    def with_checksum(self, file: File) -> File:
+        if file.lacks_checksum:
+            with suppress(StorageError):  # As with a disabled key. Whoever reads the file will say so.
+                return _with_checksum(file)
+        return file
+
     def holds(self, file: File, content: bytes) -> bool:
         checksum = base64.b64encode(google_crc32c.value(content).to_bytes(4, "big")).decode()
-        return file.fingerprint == f"{len(content)}:{checksum}"
+        return file.size == len(content) and self.with_checksum(file).fingerprint == f"{len(content)}:{checksum}"
 
     @contextmanager
     def create(self, uri: str, replace: bool = False) -> Iterator[BinaryIO]:

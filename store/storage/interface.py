@@ -28,6 +28,7 @@ class File:
     generation: int  # Grows whenever the file is written.
     fingerprint: str  # Stays the same while the content does.
     written_at: float = 0.0  # Seconds from the Unix epoch, by the storage's clock.
+    lacks_checksum: bool = False  # Its listing gave none, so the fingerprint changes whenever the file is written.
 
 
 class Storage(Protocol):
@@ -64,8 +65,11 @@ class Storage(Protocol):
         Storage has no checksum for a part of a file, so this verifies none.
         """
 
+    def with_checksum(self, file: File) -> File:
+        """A listed file as `stat` describes it. It costs a request only if the file `lacks_checksum`."""
+
     def holds(self, file: File, content: bytes) -> bool:
-        """Whether a listed file has these bytes. It costs no request."""
+        """Whether a listed file has these bytes. It costs no more than `with_checksum`."""
 
     def create(self, uri: str, replace: bool = False) -> AbstractContextManager[BinaryIO]:
         """Write a file that appears whole when the block ends, and not at all if it fails.

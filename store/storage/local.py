@@ -103,6 +103,9 @@ class LocalStorage:
             file.seek(start)
             return file.read(stop - start)
 
+    def with_checksum(self, file: File) -> File:
+        return file
+
     def holds(self, file: File, content: bytes) -> bool:
         with suppress(StorageError):
             return file.size == len(content) and self.read(file.uri) == content

@@ -132,9 +132,10 @@ def _wanted_answers(lake: Lake, records: pa.Table) -> pa.Table:
     """The answers of the live captures, and those of the removed runs that can still be restored."""
     profiles = lake.records(log.PROFILES)
     shown = catalog.catalog(lake, records=profiles)
-    hidden = catalog.without_runs(profiles, pc.unique(shown["run_id"]).to_pylist())
-    live = answers.live(records, answers.captures(shown, catalog.labels(lake))).select(records.column_names)
-    return pa.concat_tables([live, answers.newest(catalog.of_runs(records, pc.unique(hidden["run_id"]).to_pylist()))])
+    removals = catalog.of_runs(catalog.live_removals(lake.records(log.REMOVALS)), profiles["run_id"].to_pylist())
+    hidden = catalog.removed_in(removals).keys() - set(pc.unique(shown["run_id"]).to_pylist())
+    live = answers.live(records, answers.captures(shown, catalog.labels(lake, shown))).select(records.column_names)
+    return pa.concat_tables([live, answers.newest(catalog.of_runs(records, hidden))])
 
 
 def _merge_other_logs(lake: Lake) -> int:

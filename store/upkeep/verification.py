@@ -92,7 +92,7 @@ def verify(lake: str | os.PathLike[str] | None = None, *, repair: bool = False) 
 
 
 def _named(run_ids: Iterable[str], names: Mapping[str, str]) -> list[str]:
-    return sorted(names.get(run_id, run_id) for run_id in run_ids)
+    return sorted({names.get(run_id, run_id) for run_id in run_ids})
 
 
 def _marker_damage(lake: Lake) -> list[Damage]:

@@ -25,6 +25,8 @@ class Format:
         compression: How many times smaller gzip or zstd usually makes it.
         is_streamed: `decode` reads the content a piece at a time, so a large file need not be fetched whole.
         refusal: For a format that is known but not read, what to tell the user. Such a file is never fetched.
+        decode_ranks: As `decode`, if a file can be merged from those of several ranks: a `Space` for each, by its
+            label. A file of one rank has the label "".
     """
 
     file_name: str
@@ -35,3 +37,4 @@ class Format:
     compression: int
     is_streamed: bool = False
     refusal: str | None = None
+    decode_ranks: Callable[[Content, bytes], dict[str, Space]] | None = None

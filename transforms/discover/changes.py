@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,7 @@ from podlake.transforms.discover.dumps import Dump, printable
 _COMPARED = [
     *("profile_id", "generation", "analysis_version", "tool_versions", "loader_patterns", "fingerprint", "uri"),
     *("status", "retry", "crashed", "version_id", "batch_id", "own_tables", "batch_tables", "lost_tables"),
-    *("bad_code", "bad_fingerprint"),
+    *("bad_code", "bad_fingerprint", "part_of", "is_export"),
 ]
 
 
@@ -57,9 +58,19 @@ class IngestedProfiles:
 
     def __init__(self, lake: Lake | None) -> None:
         self._lake, self._records = lake, log.PROFILES.schema.empty_table()
-        self._removed: Mapping[str, str] = {}
+        self._removals: list[dict[str, Any]] = []
         if lake and lake.exists():
-            self._records, self._removed = lake.records(log.PROFILES), catalog.removed_runs(lake)
+            self._records = lake.records(log.PROFILES)
+            removals = catalog.live_removals(lake.records(log.REMOVALS))
+            self._removals = removals.filter(removals["removed"]).to_pylist()
+
+    def _not_removed(self, dumps: Sequence[Dump]) -> list[Dump]:
+        """The dumps that are neither in a removed run's folders nor in new ones of that run."""
+        removed = {row["run_id"] for row in self._removals}
+        if patterns := {row["later_folders"] for row in self._removals} - {None}:
+            is_later, held = re.compile("|".join(patterns)).fullmatch, set(self._records["run_id"].unique().to_pylist())
+            removed |= {dump.run_id for dump in dumps if is_later(dump.run_uri)} - held
+        return [dump for dump in dumps if dump.run_id not in removed]
 
     def changes(
         self,
@@ -79,7 +90,7 @@ class IngestedProfiles:
         records = self._records.filter(pc.is_in(self._records["run_id"], run_ids))
         held = _Held(without_missing_files(self._lake, records) if recompute and self._lake else records)
         names = catalog.first_names(records)
-        kept = [dump for dump in dumps if dump.run_id not in self._removed]
+        kept = self._not_removed(dumps)
         with_originals = set(identity.folders_with_originals(records).to_pylist())
         new, outdated, still_bad = [], 0, 0
         notes: list[named.Note] = []
@@ -102,7 +113,7 @@ class IngestedProfiles:
                 lacks_tools = _lacks_tools(known, tool_versions)
                 is_outdated = recompute and (lacks_tools or _could_differ(known, loader_patterns))
                 if not known["lost_tables"] and _is_current(known, dump, is_outdated):
-                    unchanged[known["status"]] += 1
+                    unchanged.update([] if known["is_export"] else [known["status"]])
                     outdated += lacks_tools
                     notes += named.notes(dump, readable, is_read=False)
                     continue
@@ -123,9 +134,15 @@ class _Held:
 
     def __init__(self, records: pa.Table) -> None:
         live = catalog.live(records).select(_COMPARED)
-        rows = live.to_pylist()
-        self._live = dict(zip(identity.file_keys(live["uri"]).to_pylist(), rows, strict=True))
+        firsts = live.filter(pc.is_null(live["part_of"]))
+        rows = firsts.to_pylist()
+        self._live = dict(zip(identity.file_keys(firsts["uri"]).to_pylist(), rows, strict=True))
         self._live |= {row["profile_id"]: row for row in rows}
+        # A merged file is read again for what any of its ranks has lost.
+        further = live.filter(pc.and_(pc.is_valid(live["part_of"]), pc.is_valid(live["lost_tables"]))).to_pylist()
+        lost = {row["part_of"]: row["lost_tables"] for row in further}
+        for row in rows if lost else ():
+            row["lost_tables"] = row["lost_tables"] or lost.get(row["version_id"])
         ordered = records.select(["profile_id", "uri", "generation"]).sort_by("generation")
         self._generations: dict[str, int] = {}
         for keys in (ordered["profile_id"], identity.file_keys(ordered["uri"])):

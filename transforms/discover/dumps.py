@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass, field, replace
 
+from podlake.lake.log.identity import UNNAMED, digest
 from podlake.lake.storage.interface import File, Storage
 from podlake.transforms.decode.formats import DUMP, PERFETTO_COPY, rank_by_name, unpacked_name
 
@@ -36,7 +36,7 @@ class Dump:
 
     @property
     def run_id(self) -> str:
-        """The run's id: a hash of its folder's URI."""
+        """A hash of its run folder's URI. That is the run's id, unless readers join the folder with others."""
         return digest(self.run_uri)
 
     @property
@@ -97,7 +97,7 @@ def _host(name: str) -> str:
     """The host in a file's name: what is before the ending of a dump, or else before one suffix of any kind."""
     stem = _SUFFIX.sub("", unpacked_name(name))
     found = DUMP.fullmatch(name) or DUMP.fullmatch(stem)
-    return (found["host"] if found else stem) or "unnamed"
+    return (found["host"] if found else stem) or UNNAMED
 
 
 def is_copy(uri: str) -> bool:
@@ -118,8 +118,3 @@ def preference(file: File) -> tuple[bool, int, int, str]:
 
 def _last_part(uri: str) -> str:
     return uri.rpartition("/")[2]
-
-
-def digest(text: str) -> str:
-    """A hash of a text in 16 hex digits, for use as an id."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

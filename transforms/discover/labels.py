@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from podlake.lake import Lake, StorageError
-from podlake.lake.log import catalog
+from podlake.lake.log import catalog, runs
+from podlake.lake.log.identity import digest
 from podlake.lake.storage.interface import File
 from podlake.lake.storage.locations import storage_for
 from podlake.schemas import log
-from podlake.transforms.discover.dumps import digest, printable
+from podlake.transforms.discover.dumps import printable
 from podlake.transforms.discover.json_files import remember
 from podlake.transforms.discover.listing import Listing
 
@@ -35,9 +36,9 @@ def label_runs(lake: Lake, listing: Listing, given: Mapping[str, str]) -> list[s
     held = catalog.live_labels(records).to_pylist()
     held_given = {(row["run_id"], row["key"], row["value"]) for row in held if row["fingerprint"] is None}
     held_files = {(row["run_id"], row["fingerprint"]) for row in held}
-    runs = {dump.run_id for dump in listing.dumps}
-    wanted = {(run_id, _valid_text(key), _valid_text(value)) for run_id in runs for key, value in given.items()}
-    rows: list[tuple[str | None, ...]] = [(*label, None) for label in wanted - held_given]
+    run_ids = {dump.run_id for dump in listing.dumps}
+    wanted = {(run_id, _valid_text(key), _valid_text(value)) for run_id in run_ids for key, value in given.items()}
+    rows: list[tuple[str | None, ...]] = [(*label, None) for label in wanted - (held_given - _overruled(lake, given))]
 
     files = {digest(run): file for run, file in listing.label_files.items()}
     changed = {run_id: file for run_id, file in files.items() if (run_id, file.fingerprint) not in held_files}
@@ -52,6 +53,18 @@ def label_runs(lake: Lake, listing: Listing, given: Mapping[str, str]) -> list[s
     names = ("run_id", "key", "value", "fingerprint")
     lake.commit(log.LABELS, log.LABELS.from_rows(dict(zip(names, row, strict=True), **when) for row in rows))
     return warnings
+
+
+def _overruled(lake: Lake, given: Mapping[str, str]) -> set[tuple[str, str, str]]:
+    """The folders of joined runs, each with those of some labels of which its run has another value."""
+    if not given:
+        return set()
+    profiles = runs.joined(catalog.in_runs(lake.records(log.PROFILES), catalog.removed_runs(lake)))
+    held = {(row["run_id"], row["key"]): row["value"] for row in catalog.labels(lake, profiles).to_pylist()}
+    folders = runs.distinct(profiles, "run_id", "folder_id")
+    return {
+        (own, key, value) for run_id, own in folders for key, value in given.items() if held.get((run_id, key)) != value
+    }
 
 
 def _read(file: File) -> tuple[dict[str, str] | None, list[str]]:

@@ -12,9 +12,11 @@ from dataclasses import dataclass, field, replace
 
 from podlake.lake import Lake
 from podlake.lake.errors import NotFoundError, StorageError
+from podlake.lake.log.jobs import DEEPEST, NUMBER
 from podlake.lake.storage.interface import File, Storage, matches
 from podlake.lake.storage.locations import absolute, is_remote, storage_for
 from podlake.transforms.decode.formats import ANY_JSON, DUMP, PERFETTO_COPY, SUFFIXES
+from podlake.transforms.discover.checksums import with_checksums
 from podlake.transforms.discover.dumps import Dump, identify, is_copy, preference, printable
 from podlake.transforms.discover.hints import HINTED, HINTED_SUFFIXES, hints
 from podlake.transforms.discover.json_files import Verdict, find_traces, may_be_trace
@@ -50,6 +52,7 @@ def list_sources(sources: Iterable[str | os.PathLike[str]], lake: Lake | None = 
     """
     dumps: list[Dump] = []
     label_files: dict[str, File] = {}
+    labelled: set[str] = set()
     said: list[str] = []
     verdicts: list[Verdict] = []
     for source in map(absolute, sources):
@@ -66,12 +69,38 @@ def list_sources(sources: Iterable[str | os.PathLike[str]], lake: Lake | None = 
             _log.warning("%s holds no profile", source)
         dumps += found
         label_files |= {_run_of(storage, file.uri): file for file in files if _is_labels(file.uri)}
-        runs = {dump.run_uri for dump in found} - label_files.keys()
+        runs = _labelled_folders(found, [storage.canonical(root)])
         # A source can lie below its run's folder, and then its listing does not show the run's labels.
-        label_files |= _look_for_labels(run for run in runs if _root_for(source, f"{run}/{LABELS_FILE}") is None)
-    runs = {dump.run_uri for dump in dumps}
-    label_files = {run: file for run, file in label_files.items() if run in runs}
-    return Listing(_one_per_profile(dumps), label_files, said, verdicts)
+        unlisted = (run for run in runs - label_files.keys() if _root_for(source, f"{run}/{LABELS_FILE}") is None)
+        label_files |= _look_for_labels(unlisted)
+        labelled |= runs
+    label_files = {run: file for run, file in label_files.items() if run in labelled}
+    return _listing(dumps, label_files, said, verdicts, lake)
+
+
+def _listing(
+    dumps: list[Dump], label_files: dict[str, File], said: list[str], verdicts: list[Verdict], lake: Lake | None
+) -> Listing:
+    """The listing of some dumps of one file each."""
+    summed = with_checksums([*(dump.files[0] for dump in dumps), *label_files.values()], lake)
+    dumps = [replace(dump, files=(summed[dump.files[0]],)) if dump.files[0].lacks_checksum else dump for dump in dumps]
+    return Listing(_one_per_profile(dumps), {run: summed[file] for run, file in label_files.items()}, said, verdicts)
+
+
+def _labelled_folders(dumps: Iterable[Dump], roots: Iterable[str]) -> set[str]:
+    """The folders whose `labels.json` can label some dumps: their own, and those that may hold a job of several.
+
+    Above the `roots` of the sources, only the parent of a folder with a number in its name is taken to.
+    """
+    inside = tuple(f"{root}/" for root in roots)
+    folders = {dump.run_uri for dump in dumps}
+    level = {dump.run_uri for dump in dumps if dump.run_uri == dump.folder_uri and may_be_trace(dump.files[0].uri)}
+    for _ in range(DEEPEST):
+        parts = (uri.rpartition("/") for uri in level)
+        level = {parent for parent, _, name in parts if f"{parent}/".startswith(inside) or NUMBER.search(name)}
+        level = {uri for uri in level if uri and not uri.endswith("/")}
+        folders |= level
+    return folders
 
 
 def is_wanted(uri: str, sources: Iterable[str]) -> bool:
@@ -98,7 +127,8 @@ def list_around(uris: Iterable[str], sources: list[str], lake: Lake | None = Non
     unsure = {dump.files[0] for dump in dumps if not dump.named and not _has_wanted_name(dump.files[0].uri)}
     traces, verdicts = find_traces(list(unsure), lake)
     dumps = [dump for dump in dumps if dump.files[0] in traces or dump.files[0] not in unsure]
-    return Listing(_one_per_profile(dumps), _look_for_labels(runs | {dump.run_uri for dump in dumps}), [], verdicts)
+    runs |= _labelled_folders(dumps, (root for root, _ in folders))
+    return _listing(dumps, _look_for_labels(runs), [], verdicts, lake)
 
 
 def _with_siblings(root: str, uris: list[str]) -> Iterator[Dump]:

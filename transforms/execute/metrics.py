@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from apache_beam.metrics import Metrics
 
@@ -11,7 +12,7 @@ from podlake.transforms.write.profiles import Written
 
 
 def count_profile(written: Written | None) -> Iterator[Written]:
-    """Count a profile and its tools, and pass it on unless it was postponed."""
+    """Count a profile and its tools, and pass it on unless it was postponed, with any further ranks of its file."""
     if written is None:
         Metrics.counter("podlake", "postponed").inc()
         return
@@ -22,7 +23,8 @@ def count_profile(written: Written | None) -> Iterator[Written]:
         Metrics.counter("podlake", name).inc(amount)
     for run in written.tool_runs:
         count_tool(run)
-    yield written
+    yield replace(written, further=())
+    yield from written.further
 
 
 def count_tool(run: ToolRun) -> None:

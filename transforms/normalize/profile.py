@@ -83,8 +83,11 @@ class Profile:
         """The run environment, as columns of `schemas.log.PROFILES`."""
         hardware = find_hardware(self.timeline, self.devices)
         job = self.timeline.job_facts()
+        numbers = self.steps.numbers.tolist() if self.steps.is_numbered else []
         return {
-            **{name: job[name] for name in ("rank", "world_size") if counts([job.get(name)])},
+            **{name: job[name] for name in ("rank", "world_size", "process_id") if counts([job.get(name)])},
+            "first_step": min(numbers, default=None),
+            "last_step": max(numbers, default=None),
             "profiler": self.timeline.recorder.name,
             "recorded_host": self.recorded_host,
             "hardware": hardware.family,

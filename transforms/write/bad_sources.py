@@ -32,6 +32,8 @@ class Fault(NamedTuple):
 
 def fault_of(reading: Reading) -> Fault | None:
     """The fault of a reading's source, if it has one. What the recorder itself missed is none."""
+    if reading.is_export:
+        return None
     own = reading.problems if reading.profile is None else [p for p in reading.profile.problems if p.code in _DAMAGE]
     if own:
         return Fault(printable(reading.file.uri), own[0])
@@ -51,6 +53,7 @@ def kept_records(new: Sequence[Mapping[str, Any]], lake: Lake) -> pa.Table:
     sound = log.PROFILES.from_rows(record for record in new if not record.get(FAULT))
     records = pa.concat_tables([lake.log(log.PROFILES).read().records, sound], promote_options="permissive")
     live = catalog.live(records.filter(pc.is_in(records["run_id"], pa.array({each["run_id"] for each in faulty}))))
+    live = live.filter(pc.is_null(live["part_of"]))
     rows = live.to_pylist()
     held = dict(zip(identity.file_keys(live["uri"]).to_pylist(), rows, strict=True))
     held |= {row["profile_id"]: row for row in rows}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
 from podlake.lake import Lake, StorageError
+from podlake.lake.log.identity import digest
 from podlake.schemas import log
 from podlake.schemas.structure import PROBLEMS
 from podlake.schemas.tools import ANALYSIS_VERSION, FAILED, write_versions
@@ -43,6 +44,7 @@ class Written:
     record: Record
     small_tables: dict[str, bytes]
     tool_runs: list[ToolRun]
+    further: Sequence[Written] = ()  # The other ranks of a merged trace.
 
 
 @dataclass(frozen=True, eq=False)  # Hashed by identity, since a user's tool may have no hash.
@@ -58,11 +60,19 @@ class Analysis:
     def write_profile(self, dump: Dump) -> Written | None:
         """Read, analyse and write a dump. None if storage failed to give the file, so the next ingest tries again."""
         try:
-            reading = read_dump(dump, self.loader_patterns)
+            first, *further = read_dump(dump, self.loader_patterns)
         except StorageError as error:
             _log.warning("skipped for now: %s", error)
             return None
-        return self._write(reading)
+        written = self._write(first)
+        return replace(written, further=[self._write_further(each, written.record) for each in further])
+
+    def _write_further(self, reading: Reading, first: Record) -> Written:
+        """Write a further rank of a merged trace. What is said of the file is said in the record of its `first`."""
+        dump = Dump(**{each.name: getattr(reading.dump, each.name) for each in fields(Dump)})
+        written = self._write(replace(reading, dump=dump))
+        own = {"profile_id": digest(f"{dump.profile_id}/{reading.part}"), "part_of": first["version_id"]}
+        return replace(written, record=written.record | own | {"size_bytes": 0, FAULT: None})
 
     def write_crash(self, dump: Dump, how: str) -> Written:
         """Record a dump as rejected, since reading it killed a process."""
@@ -150,7 +160,9 @@ def _record(reading: Reading, problems: list[Problem]) -> Record:
         "run_uri": dump.run_uri,
         "run_name": dump.run_name,
         "folder": dump.folder,
-        "host": dump.host,
+        "host": reading.part or dump.host,
+        "part": reading.part,
+        "is_export": reading.is_export,
         "uri": printable(reading.file.uri),
         "size_bytes": reading.file.size,
         "fingerprint": dump.fingerprint(reading.tried),

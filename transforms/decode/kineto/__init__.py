@@ -19,6 +19,12 @@ def _decode(content: Content, head: bytes) -> Space:
     return decode_kineto(as_utf8(content, head))
 
 
+def _decode_ranks(content: Content, head: bytes) -> dict[str, Space]:
+    from podlake.transforms.decode.kineto.decoder import decode_ranks
+
+    return decode_ranks(as_utf8(content, head))
+
+
 KINETO = Format(
     file_name=r"pt\.trace\.json",
     example="*.pt.trace.json",
@@ -27,4 +33,5 @@ KINETO = Format(
     memory_per_byte=3,
     compression=20,
     is_streamed=True,
+    decode_ranks=_decode_ranks,
 )

@@ -10,7 +10,7 @@ import pyarrow as pa
 from podlake.transforms.decode import limits
 from podlake.transforms.decode.chrome.events import ChromeTrace, text_ids
 from podlake.transforms.decode.chrome.rows import ABSENT, LEAST
-from podlake.transforms.decode.kineto import facts, flows, integers, spellings
+from podlake.transforms.decode.kineto import facts, flows, integers, merged, spellings
 from podlake.transforms.decode.kineto.clock import read_clock, wall_time_ns
 from podlake.transforms.decode.kineto.devices import place_devices
 from podlake.transforms.decode.kineto.reader import Member, read_kineto
@@ -41,6 +41,11 @@ def decode_kineto(pieces: Iterable[bytes]) -> Space:
     return _Builder(*read_kineto(pieces)).space()
 
 
+def decode_ranks(pieces: Iterable[bytes]) -> dict[str, Space]:
+    """As `decode_kineto`, with a `Space` for each rank of a merged trace, by its label."""
+    return {label: _Builder(trace, members).space() for label, trace, members in merged.split(*read_kineto(pieces))}
+
+
 class _Builder:
     """Makes a `Space` of a `ChromeTrace`. It uses up the trace's columns as it goes."""
 
@@ -67,6 +72,7 @@ class _Builder:
             place[clock.is_untimed] = Place.UNTIMED
             message = f"{untimed:,} events were recorded without a time, so they are on the plane `Untimed`"
             self._problems.append(Problem("warning", "events_untimed", f"{message} and count nowhere"))
+        process = _process(events["pid"][kept[place == Place.THREAD]])
         planes, lines, line = lay_out(
             place, events.pop("pid")[kept], events.pop("tid")[kept], self._names, texts, family
         )
@@ -98,7 +104,7 @@ class _Builder:
                 type=np.full(len(first), TEXT, np.uint8),
                 value=category[first].astype(np.int64),
             ),
-            plane_stats=facts.plane_stats(self._facts, own, planes, texts),
+            plane_stats=facts.plane_stats(self._facts, own | process, planes, texts),
             texts=texts.array,  # Last, since the above add to them.
             blobs=pa.array([b""], pa.large_binary()),
             errors=facts.notes(self._facts, "ERROR"),
@@ -208,6 +214,12 @@ class _Builder:
         for source in sources:
             _scatter(tuple(source), (owner, name, kind, value), moved_to, renamed, free)
         return table(owner=owner, name=name, type=kind, value=value)
+
+
+def _process(pids: Array) -> facts.Facts:
+    """The stat with the id of the process that most of the host's events bear, if that is a number."""
+    sample = np.sort(pids[:: len(pids) // 64 + 1])
+    return {"process_id": int(sample[len(sample) // 2])} if len(sample) and sample[len(sample) // 2] >= 0 else {}
 
 
 @kernel

@@ -29,13 +29,8 @@ _VENDOR_WORDS = {"AMD": ("amd", "radeon"), "Nvidia": ("nvidia", "tesla", "geforc
 _VENDOR_BY_WARP = {64: "AMD", 32: "Nvidia"}
 # Users can add members of any name. One of these is kept with a prefix, so that it is not mistaken for the real one.
 _RESERVED = (
-    "framework",
-    "device_family",
-    "rank",
-    "world_size",
-    "profile_start_time",
-    "profile_stop_time",
-    "first_timestamp_ns",
+    *("framework", "device_family", "rank", "world_size", "process_id"),
+    *("profile_start_time", "profile_stop_time", "first_timestamp_ns"),
 )
 
 
