@@ -33,7 +33,6 @@ _COMMANDS = {
     "migrate": "bring a lake of an earlier format up to date",
     "remove": "take a run out of the lake",
 }
-_WITHOUT_NUMPY = ("show", "sql", "diff", "report", "export")  # DuckDB does all their sums.
 _EXAMPLES = {
     "ingest": ["logs gs://my-bucket/logs --label team=vision"],
     "show": ["--run my-job", "model_profile --run my-job"],
@@ -120,8 +119,6 @@ def _explained(arguments: list[str], is_whole_process: bool) -> int:
 def _run(arguments: list[str], is_whole_process: bool) -> int:
     """Parse the arguments, run their command, and give its exit code."""
     chosen = arguments[0] if arguments else None
-    if is_whole_process and chosen in _WITHOUT_NUMPY:
-        process.skip_numpy()
     parser = _parser(chosen)
     args, left = parser.parse_known_args(arguments, argparse.Namespace(is_whole_process=is_whole_process))
     if args.version:

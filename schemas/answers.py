@@ -190,6 +190,7 @@ SUMMARIES = Table(
         ),
         column("stepping_devices", INT64, "The recorded devices that take steps; of a host without steps, all."),
         column("lacks_devices", BOOL, "It has devices, but none recorded any work."),
+        column("is_unread", BOOL, "It has a device whose events podlake does not know."),
     ),
 )
 

@@ -205,23 +205,3 @@ def test_queries_and_an_idle_ingest_load_neither_beam_nor_numba(examples, argume
 assert cli.main({arguments!r}) == 0
 assert not {{'apache_beam', 'numba'}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "show --run tf-multiworker-straggler",
-        "sql 'FROM bottlenecks ORDER BY run, rank' --format json",
-        "diff jax-recompile jax-python-loader",
-        "report --out OUT --run tf-multiworker-straggler",
-        "export --out OUT --view fleet",
-    ],
-)
-def test_a_command_that_only_queries_says_the_same_without_numpy(examples, capsys, tmp_path, command):
-    arguments = [str(tmp_path) if word == "OUT" else word for word in shlex.split(command)]
-    script = """import sys, podlake.cli.main as cli
-assert cli.main() == 0
-assert not any(map(sys.modules.get, ['numpy', 'pyarrow.dataset']))"""
-    alone = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
-    assert main(arguments) == 0
-    assert (alone.returncode, alone.stdout) == (0, capsys.readouterr().out), alone.stderr

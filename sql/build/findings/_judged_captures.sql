@@ -4,7 +4,6 @@
 -- stack: What the job is written in, the most specific first, such as `[keras, jax]`.
 -- has_matrix_units: Its devices are GPUs or TPUs, and not known to lack Tensor Cores or their like.
 -- device: What a finding calls one of its devices.
--- is_unread: It has a device whose events podlake does not know.
 WITH setups AS (SELECT run_id, capture, arg_min(s, (framework IS NULL, host)) AS setup FROM _setups AS s GROUP BY ALL),
 devices AS (
     SELECT run_id, capture, NOT coalesce(bool_and(try_cast(compute_capability AS DOUBLE) < 7), false) AS has_matrix_units
@@ -18,9 +17,8 @@ files AS (
 )
 SELECT
     run_id, capture, hardware, recorded_us, steps, warmup_steps, steady_period_ms, idle_ms, compute_16bit_fraction,
-    lacks_devices, setup, has_matrix_units AND hardware IN ('GPU', 'TPU') AS has_matrix_units,
+    lacks_devices, is_unread, setup, has_matrix_units AND hardware IN ('GPU', 'TPU') AS has_matrix_units,
     if(hardware IN ('GPU', 'TPU'), hardware, 'device') AS device,
-    (run_id, capture) IN (SELECT (run_id, capture) FROM _problems WHERE code = 'device_not_read') AS is_unread,
     [if(setup.uses_keras, 'keras', NULL), setup.framework] AS stack,
     -- PyTorch is made to run eagerly, so there that is no fault by itself.
     coalesce(device_eager_fraction, host_eager_fraction, 0) >= getvariable('eager_ops')

@@ -48,6 +48,7 @@ files AS (
     SELECT
         run_id, capture, coalesce(profile_id, '') AS scope,
         bool_or(list_contains(missing_tools, 'step_times')) AS lacks_steps,
+        bool_or(profile_id IN (SELECT profile_id FROM _problems WHERE code = 'device_not_read')) AS is_unread,
         sum(coalesce(stepped_ps * greatest(stepping, 1), span_ps::DOUBLE * greatest(devices, 1))) / 1e12 AS device_seconds,
         sum(coalesce(nullif(stepping, 0), devices))::BIGINT AS stepping_devices,
         coalesce(bool_or(hardware <> 'CPU'), false) AND coalesce(max(stepping), 0) = 0 AS has_no_device_steps

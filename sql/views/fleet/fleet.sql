@@ -42,8 +42,7 @@ judged AS (
         WHEN is_partial THEN 'Some of the data is missing; see `podlake show problems`.'
     END AS doubt
     FROM overview
-    LEFT JOIN (SELECT run_id, capture, lacks_devices FROM _summaries WHERE profile_id IS NULL) USING (run_id, capture)
-    LEFT JOIN (SELECT DISTINCT run_id, capture, true AS is_unread FROM _problems WHERE code = 'device_not_read')
+    LEFT JOIN (SELECT run_id, capture, lacks_devices, is_unread FROM _summaries WHERE profile_id IS NULL)
         USING (run_id, capture)
 ),
 losses AS (
