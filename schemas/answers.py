@@ -10,7 +10,7 @@ from podlake.schemas.table import BOOL, DOUBLE, INT32, INT64, TEXT, Table, colum
 from podlake.schemas.wall import PHASE
 
 # Raise this when the stage gives something else for the same profiles. The next ingest then works them out again.
-ANSWERS_VERSION = 1
+ANSWERS_VERSION = 2
 
 ANSWERS = Table(
     "answers",
@@ -273,6 +273,15 @@ FINDINGS = Table(
         column("evidence", TEXT, "What was seen, in a sentence, with the user's function where one is known."),
         column("advice", TEXT, "What to try first."),
         column("title", TEXT, "The kind as people read it."),
+        column(
+            "subject", TEXT, "The thing to change: a function, a layer, an op with its shapes, a host or a transfer."
+        ),
+        column(
+            "confidence",
+            TEXT,
+            "`high` if the loss is measured and its cause named; `medium` if it is estimated, or rests on one or two "
+            "steps, or its code is unknown; `low` if the recording itself may have caused it.",
+        ),
         column(
             "predicted_step_ms",
             DOUBLE,

@@ -10,6 +10,10 @@ WITH candidates AS (
         NULL::DOUBLE AS lost_ms_per_step, NULL::DOUBLE AS lost_fraction, NULL::BOOLEAN AS is_estimate,
         NULL::VARCHAR AS op_name, NULL::VARCHAR AS iterator, NULL::VARCHAR AS source_line, NULL::BIGINT[] AS steps,
         NULL::VARCHAR AS evidence,
+        -- The thing to change. By default it is `op_name`.
+        NULL::VARCHAR AS subject,
+        -- Given only if there is a reason for doubt beyond those that are weighed below.
+        NULL::VARCHAR AS confidence,
         -- The keys to try in the kind's `advice`, the most specific first. The last resort is `any`.
         NULL::VARCHAR[] AS situations,
         -- Another kind whose advice to look in first.
@@ -41,6 +45,12 @@ SELECT
         lambda text: text IS NOT NULL
     )[1] AS advice,
     k.title,
+    coalesce(f.subject, op_name) AS subject,
+    CASE
+        WHEN f.confidence = 'low' THEN 'low'
+        WHEN f.confidence = 'medium' OR is_estimate OR lost_ms_per_step IS NOT NULL AND steady_steps <= 2 THEN 'medium'
+        ELSE 'high'
+    END AS confidence,
     -- In a replay, another limit may be reached first. It never saves more: the rest is another finding's.
     if(
         is_predictable AND lost_ms_per_step IS NOT NULL,

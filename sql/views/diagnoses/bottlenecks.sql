@@ -19,5 +19,5 @@ SELECT
         PARTITION BY run_id, run, capture ORDER BY round(lost_ms_per_step, 9) DESC, round(lost_fraction, 9) DESC, kind
     ) AS rank,
     kind, host, lost_ms_per_step, lost_fraction, is_estimate, op_name, iterator, source_line, steps, evidence, advice,
-    title, predicted_step_ms
+    title, predicted_step_ms, subject, confidence
 FROM shown
