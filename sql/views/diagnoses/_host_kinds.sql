@@ -1,0 +1,89 @@
+-- The rows of `finding_kinds` for a host that does not keep its devices busy.
+FROM (VALUES
+    ('sync', 'Waiting for results', 'peach', MAP {
+        'any':
+            'Let the host run ahead: sum metrics on the device and call `.item()`, `.cpu()` or `print` once in many '
+            'steps, and copy from pinned memory with `non_blocking=True`.',
+        'GPU':
+            'Let the host run ahead: sum metrics on the GPU and call `.item()`, `.cpu()` or `print` once in many steps, '
+            'and copy from pinned memory with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(1)` shows each sync.'
+    }),
+    ('launch', 'Dispatch overhead', 'yellow', MAP {
+        'any in pytorch': 'Do more in each op: raise the batch size, or fuse ops with `torch.compile`.',
+        'compiled in pytorch':
+            'Do more in each call: raise the batch size, and remove graph breaks, which `TORCH_LOGS=graph_breaks` lists.',
+        'kernels in pytorch':
+            'Launch fewer kernels: use `torch.compile(mode="reduce-overhead")` or CUDA graphs and a `fused=True` '
+            'optimizer, or raise the batch size.',
+        'compiled kernels in pytorch':
+            'Replay the compiled kernels as CUDA graphs (`mode="reduce-overhead"`), remove graph breaks, which '
+            '`TORCH_LOGS=graph_breaks` lists, or raise the batch size.',
+        'graphs in pytorch': 'Only a part of the step is in CUDA graphs: capture the rest too, or raise the batch size.',
+        'any': 'Do more in each call: raise the batch size, or run several steps in one compiled call.',
+        'any in keras': 'Do more in each call: raise `steps_per_execution`, or the batch size.',
+        'any in jax':
+            'Do more in each call: run several steps in one `jax.lax.scan`, or raise the batch size; and read '
+            'results once in many steps.',
+        'kernels': 'Make the kernels fewer and larger: fuse them with a compiler, or raise the batch size.',
+        'kernels in tensorflow':
+            'Make the kernels fewer and larger: compile the step with XLA (`jit_compile=True`), or raise the batch '
+            'size.',
+        'shared threads in tensorflow':
+            'Make the kernels fewer and larger: compile the step with XLA (`jit_compile=True`), or raise the batch '
+            'size. If tf.data competes for the cores, set TF_GPU_THREAD_MODE=gpu_private.'
+    }),
+    ('host', 'Work on the host', 'teal', MAP {
+        'any': 'Run this code on a background thread, or once in many steps.',
+        'op':
+            'Move this work to the device, or onto a thread or into the input pipeline, where it runs during the '
+            'step.',
+        'inline':
+            'Look in the loop''s body for sleeps, indexing and arithmetic on the host, and move them onto a thread. '
+            'Put parts of it in functions, and podlake will name them.',
+        'untraced in pytorch':
+            'Record with `with_stack=True`, or wrap the loop''s parts in `torch.profiler.record_function`, and podlake '
+            'will name the code.',
+        'untraced':
+            'Record with Python''s tracer on (`podlake capture --python-level 1`), or put the loop''s parts in trace'
+            ' annotations, and podlake will name the code.',
+        'untraced in jax':
+            'Record with Python''s tracer on (`ProfileOptions.python_tracer_level = 1`, or `podlake capture '
+            '--python-level 1`), and podlake will name the code.',
+        'untraced in tensorflow':
+            'Record with Python''s tracer on (`podlake capture --python-level 1`; the `start()` of TensorFlow 2.22 '
+            'ignores `python_tracer_level`), or wrap the loop''s parts in `tf.profiler.experimental.Trace`, and '
+            'podlake will name the code.'
+    }),
+    ('eager', 'Eager execution', 'sky', MAP {
+        'any': 'Compile the whole step as one function.',
+        'any in tensorflow': 'Wrap the whole step in `tf.function`.',
+        'any in jax': 'Wrap the whole step, with its optimizer update, in `jax.jit`.',
+        'any in keras': 'Compile the model without `run_eagerly`, and keep ops on tensors out of callbacks.'
+    }),
+    ('idle', 'Idle devices', 'grey', MAP {
+        'any':
+            'Launch the next step before reading this one''s results, and run callbacks and logging once in many '
+            'steps.',
+        'queued device':
+            'The host is not the cause. See whether another process shares the device, and whether the recording lacks '
+            'kernels.',
+        'queued GPU':
+            'The host is not the cause. See whether another process shares the GPU, and whether the recording lacks '
+            'kernels, as it can within CUDA graphs.',
+        'untraced in pytorch':
+            'Record with `with_stack=True`, or wrap the loop''s parts in `torch.profiler.record_function`, and podlake '
+            'will name the code.',
+        'untraced':
+            'Launch the next step before reading this one''s results. Record with Python''s tracer on (`podlake '
+            'capture --python-level 1`), or put the loop''s parts in trace annotations, and podlake will name the '
+            'code.',
+        'untraced in jax':
+            'Launch the next step before reading this one''s results. Record with Python''s tracer on '
+            '(`ProfileOptions.python_tracer_level = 1`, or `podlake capture --python-level 1`), and podlake will '
+            'name the code.',
+        'untraced in tensorflow':
+            'Launch the next step before reading this one''s results. Record with Python''s tracer on (`podlake '
+            'capture --python-level 1`; the `start()` of TensorFlow 2.22 ignores `python_tracer_level`), or wrap the'
+            ' loop''s parts in `tf.profiler.experimental.Trace`, and podlake will name the code.'
+    })
+) AS kinds(kind, title, color, advice)
