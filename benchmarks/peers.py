@@ -19,6 +19,9 @@ _FRAMEWORKS = (
     "keras==3.16.0",
     "tensorflow-cpu==2.22.0",
     "torch==2.13.0",
+    "transformers==5.27.1",
+    "accelerate==1.16.0",
+    "lightning==2.6.6",
 )
 
 
@@ -61,5 +64,5 @@ def hta_python() -> Path:
 
 
 def frameworks_python() -> Path:
-    """A Python with JAX, Flax, Grain, Keras, TensorFlow and PyTorch, for recording real jobs."""
+    """A Python with JAX, Flax, Grain, Keras, TensorFlow, PyTorch and its libraries, for recording real jobs."""
     return _python_with(ROOT / ".venv-frameworks", *_FRAMEWORKS)

@@ -1,20 +1,23 @@
 """Records real training loops on the CPU, and holds podlake's answers against each job's own clock.
 
-    python benchmarks/real_loops.py LOGDIR [--python PYTHON] [--family FAMILY]
+    python benchmarks/real_loops.py LOGDIR [--python PYTHON] [--family FAMILY] [--only loops|libraries]
 
-A job with a planted fault is recorded again after following the advice. Takes that LOGDIR holds are not repeated.
-Run it on a quiet machine; it takes about a quarter of an hour.
+A plain loop with a planted fault is recorded again after following the advice. A job under a library is also asked for
+the name of the user's function. Takes that LOGDIR holds are not repeated. Run it on a quiet machine; it takes about
+half an hour.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
+from library_jobs import LIBRARY_JOBS
 from peers import frameworks_python
 
 from podlake.pipelines import ingest
@@ -74,6 +77,7 @@ JOBS = {
     "torch convnet ragged marked": "compile",
 }
 _ANSWERS = "SELECT steady_period_ms, bottleneck, lost_ms_per_step FROM fleet WHERE run = ?"
+_WORDS = "SELECT COLUMNS('^(subject|evidence)$') FROM bottlenecks WHERE run = ? AND kind = ? ORDER BY rank"
 
 
 def record(python: Path, logs: Path, job: str) -> tuple[str, float]:
@@ -87,18 +91,38 @@ def record(python: Path, logs: Path, job: str) -> tuple[str, float]:
     return folder.name, json.loads((folder / "clock.json").read_text())["wall_ms"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("logs", type=Path)
-    parser.add_argument("--python", type=Path, help="one with the frameworks; by default, one is installed")
-    parser.add_argument("--family", help="only the jobs of one, such as `torch`")
-    args = parser.parse_args()
-    jobs = {job: kind for job, kind in JOBS.items() if args.family in (None, job.split()[0])}
-    python = args.python or frameworks_python()
-    names = [*jobs, *(f"{job} fixed" for job, kind in jobs.items() if kind)]
-    takes = {job: record(python, args.logs, job) for job in sorted(names)}
+def score_libraries(python: Path, logs: Path, family: str | None) -> None:
+    """Print whether each job under a library has its cause first, and whether that finding names its function."""
+    jobs = {job: planted for job, planted in LIBRARY_JOBS.items() if family in (None, job.split()[0])}
+    takes = {job: record(python, logs, job) for job in jobs}
+    causes, named, alarms, errors = [], [], [], []
+    print(f"{'job':42} {'clock ms':>8} {'error':>7}  {'planted':16} {'found':10} named")
     with tempfile.TemporaryDirectory() as lake:
-        ingest(args.logs, lake)
+        ingest(logs, lake)
+        database = connect(lake, views=["fleet", "bottlenecks"])
+        for job, (kinds, names) in jobs.items():
+            run, clock = takes[job]
+            period, found, _ = database.execute(_ANSWERS, [run]).fetchall()[0]
+            words = str(database.execute(_WORDS, [run, found]).fetchone())
+            errors.append((period or 0) / clock - 1)
+            causes += [found in kinds] if kinds else []
+            alarms += [] if kinds else [found is not None]
+            named += [any(re.search(rf"\b{name}\b", words) for name in names)] if names else []
+            line = f"{job:42} {clock:8.1f} {errors[-1]:+7.1%}  {'|'.join(kinds) or '-':16} {found or '-':10}"
+            print(line, ("yes" if named[-1] else "no") if names else "-")
+    print(f"\nStep time within 5%: {sum(abs(error) <= 0.05 for error in errors)} of {len(errors)}")
+    print(f"Cause first: {sum(causes)} of {len(causes)}")
+    print(f"Function named: {sum(named)} of {len(named)}")
+    print(f"Healthy with a finding: {sum(alarms)} of {len(alarms)}")
+
+
+def score_loops(python: Path, logs: Path, family: str | None) -> None:
+    """Print whether each plain loop has its cause first, and how much of the promised saving its fix brings."""
+    jobs = {job: kind for job, kind in JOBS.items() if family in (None, job.split()[0])}
+    names = [*jobs, *(f"{job} fixed" for job, kind in jobs.items() if kind)]
+    takes = {job: record(python, logs, job) for job in sorted(names)}
+    with tempfile.TemporaryDirectory() as lake:
+        ingest(logs, lake)
         database = connect(lake, views=["fleet"])
         database.execute("CREATE TABLE answers AS FROM fleet; CREATE OR REPLACE VIEW fleet AS FROM answers")
         answers = {job: database.execute(_ANSWERS, [run]).fetchall()[0] for job, (run, _) in takes.items()}
@@ -123,6 +147,19 @@ def main() -> None:
     print(f"Healthy with a finding: {sum(alarms)} of {len(alarms)}")
     print(f"Saving against the promise: off by {statistics.median(misses.values()):.1%} in the median")
     print(f"Within 15%: {sum(miss <= 0.15 for miss in misses.values())} of {len(misses)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("logs", type=Path)
+    parser.add_argument("--python", type=Path, help="one with the frameworks; by default, one is installed")
+    parser.add_argument("--family", help="only the jobs of one, such as `torch`")
+    parser.add_argument("--only", choices=["loops", "libraries"], help="the plain loops, or the jobs under libraries")
+    args = parser.parse_args()
+    python = args.python or frameworks_python()
+    for name, jobs, score in (("loops", JOBS, score_loops), ("libraries", LIBRARY_JOBS, score_libraries)):
+        if args.only in (None, name) and args.family in (None, *(job.split()[0] for job in jobs)):
+            score(python, args.logs, args.family)
 
 
 if __name__ == "__main__":
