@@ -1,5 +1,8 @@
 """The second stage's sums over the tables that grow with the events, which spare a query a file for each profile."""
 
+import pyarrow as pa
+
+from podlake.schemas.device_ops import PARALLELISM
 from podlake.schemas.table import DOUBLE, INT64, TEXT, Table, column
 
 COLLECTIVE_STATS = Table(
@@ -99,4 +102,27 @@ PROGRAM_STATS = Table(
     ),
 )
 
-TABLES = (COLLECTIVE_STATS, HOST_WAITS, CHANNELS, PROGRAM_STATS)
+GROUP_USES = Table(
+    "podlake_group_uses",
+    "One row per capture, group of devices and kind of parallelism that its collectives serve.",
+    (
+        column("process_group", TEXT, "In PyTorch, the name of the process group, if the trace tells which."),
+        column("replica_groups", TEXT, "Who takes part, as in HLO text; in PyTorch, by global rank."),
+        PARALLELISM,
+        column("kinds", pa.list_(TEXT), "The kinds of those collectives, such as `all-reduce`."),
+        column("calls", INT64, "Their number, counted on each device."),
+        column("total_us", DOUBLE, "Time in them, waiting included."),
+    ),
+)
+
+WORKLOADS = Table(
+    "podlake_workloads",
+    "One row per capture: whether it trains or infers, and how it is spread over its devices.",
+    (
+        column("workload", TEXT, "`training` or `inference`; NULL if the names of its ops do not tell."),
+        column("engine", TEXT, "`vllm` or `sglang`, if one of them runs the model."),
+        column("parallelism", pa.list_(TEXT), "Its values of `group_uses.parallelism`, by their time in collectives."),
+    ),
+)
+
+TABLES = (COLLECTIVE_STATS, HOST_WAITS, CHANNELS, PROGRAM_STATS, GROUP_USES, WORKLOADS)

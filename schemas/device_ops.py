@@ -92,6 +92,13 @@ STEP_COSTS = Table(
     (STEP_INDEX, CORE, *COSTS, FLOPS_AS_16BIT),
 )
 
+PARALLELISM = column(
+    "parallelism",
+    TEXT,
+    "What it serves: `tensor`, `context`, `pipeline`, `expert`, `embedding` (sharded tables), `ddp`, `fsdp1`, `fsdp2`, "
+    "DeepSpeed's `zero`, XLA's `fsdp`, or other `data` parallelism. NULL if the trace does not show it.",
+)
+
 COLLECTIVE_TIMES = Table(
     "collective_times",
     "One row per collective, send or receive on one device. An asynchronous one runs from its start to its done.",
@@ -119,6 +126,8 @@ COLLECTIVE_TIMES = Table(
         column("blocked_ps", INT64, "The time before its end in which the device did nothing but wait for it."),
         column("is_awaited", BOOL, "It ends where its result is asked for, and its transfer may have ended before."),
         column("line_id", INT32, "The stream or thread that it started on."),
+        PARALLELISM,
+        column("element_type", TEXT, "The type of its payload, such as `f32` or `bf16`, if that is recorded."),
     ),
     per_profile=True,
 )

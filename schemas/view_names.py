@@ -23,6 +23,7 @@ VIEW_NAMES = (
     "fleet_ops",
     "fleet_stragglers",
     "gpu_events",
+    "group_uses",
     "hlo_op_stats",
     "hlo_op_stats_by_host",
     "hlo_times",
@@ -109,4 +110,5 @@ VIEW_NAMES = (
     "tpu_events",
     "trends",
     "wall_time",
+    "workloads",
 )

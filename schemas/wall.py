@@ -90,5 +90,7 @@ SETUPS = Table(
         column("cpu_optimizer", TEXT, "The class of an optimizer that runs on the CPU beside a device."),
         column("cpu_optimizer_kind", TEXT, "`deepspeed`, another `fused` one, or `plain` for one of single ops."),
         column("is_offload_pageable", BOOL, "That optimizer's copies mostly use memory that is not pinned."),
+        column("trains", BOOL, "It has a backward pass or an optimizer; NULL if the names of its ops do not tell."),
+        column("engine", TEXT, "`vllm` or `sglang`, if one of them runs the model."),
     ),
 )

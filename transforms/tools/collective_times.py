@@ -20,6 +20,7 @@ from podlake.transforms.numeric.arrays import Array, group, one_of, rank_within,
 from podlake.transforms.numeric.intervals import overlap
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.blocked_times import CollectiveTimes, blocked_times
+from podlake.transforms.tools.parallelism import parallelisms
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary.activities import Activity
 from podlake.transforms.vocabulary.xla import TRANSFER
@@ -36,6 +37,7 @@ _DESCRIBED = (
     "channel_id",
     "network",
     "process_group",
+    "element_type",
 )
 
 
@@ -97,6 +99,7 @@ def _rows(profile: Profile, halves: Halves, plane: Plane, events: Array) -> pa.T
         blocked_ps=blocked,
         is_awaited=(held > start) | (plane.side == "tpu"),
         line_id=timeline.line_of(events),
+        parallelism=parallelisms(profile, events, op, described),
     )
 
 

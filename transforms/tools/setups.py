@@ -11,6 +11,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.calls.dispatches import iterator_restarts
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
+from podlake.transforms.tools.workload import engine, trains
 from podlake.transforms.vocabulary import gpu, grain, jax, keras, python, pytorch, tensorflow, tf_data, xla
 from podlake.transforms.vocabulary.names import Names
 from podlake.transforms.vocabulary.phases import Phase
@@ -52,6 +53,8 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
         "has_private_gpu_threads": any(tensorflow.PRIVATE_GPU_THREAD.fits(line.name) for line in timeline.lines),
         "is_torch_compiled": has(pytorch.COMPILED_REGION),
         "uses_gpu_graphs": has(gpu.GRAPH_LAUNCH),
+        "trains": trains(profile),
+        "engine": engine(profile),
     }
     return {SETUPS: SETUPS.from_rows([row | _offloading(profile)])}
 

@@ -173,6 +173,7 @@ def _describe(job: _Job, facts: _Facts) -> dict[str, Any]:
         "op_name": op_name or None,
         "kind": kind,
         "payload_bytes": _payload(stated, kind, tensors),
+        "element_type": element_type(stated.get("dtype")) or next((each.type for each in tensors if each), None),
         "process_group": _agreed([each.name for each in groups]),
         "replica_groups": ranks and _sets(ranks),
     }

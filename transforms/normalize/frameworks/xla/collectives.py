@@ -67,6 +67,7 @@ def _from_hlo(op: XlaOp, kind: str) -> dict[str, Any]:
         "kind": kind,
         "program": op.program,
         "payload_bytes": min(sum(shape.size for shape in moved), 2**62) or None,
+        "element_type": moved[0].type if moved else None,
         "replica_groups": groups,
         "source_target_pairs": pairs,
         "channel_id": int(channel) if channel else None,
