@@ -19,9 +19,6 @@ DRIVER_CATEGORY = Names(
 
 # Annotations of PyTorch and of the libraries around it.
 NUMBERED_STEP = Names(r"^ProfilerStep#(\d{1,18})$", "ProfilerStep#12", unlike=["ProfilerStep*"])
-ENGINE_STEP = Names(  # One turn of vLLM's engine.
-    r"^execute_(\d+_)?context_\d+\(.*_generation_\d+\(", "execute_context_0(0)_generation_32(32)"
-)
 OPTIMIZER_STEP = Names(
     r"^Optimizer\.step#(\w*)", "Optimizer.step#AdamW.step", unlike=["Optimizer.zero_grad#SGD.zero_grad"]
 )

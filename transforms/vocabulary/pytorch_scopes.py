@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from podlake.transforms.vocabulary import gpu, python, pytorch, sources
+from podlake.transforms.vocabulary import gpu, python, pytorch, serving, sources
 from podlake.transforms.vocabulary.names import Names, exactly
 from podlake.transforms.vocabulary.python import ANY, frames
 
@@ -37,7 +37,7 @@ OPTIMIZER_NAME = Names(r"^(Optimizer\.\w+#.*)", "Optimizer.step#AdamW.step")
 UPDATE_OP = Names(r"^aten::_(amp_|foreach_|fused_(adam|sgd|adagrad))", "aten::_foreach_norm", "aten::_fused_adamw_")
 NO_LAYER = (
     pytorch.OWN_ANNOTATION
-    | pytorch.ENGINE_STEP
+    | serving.ENGINE_MARK
     | pytorch.COLLECTIVE_LAUNCH
     | pytorch.HOST_COLLECTIVE
     | pytorch.COMPILED_REGION
@@ -59,10 +59,7 @@ LIBRARY_FRAME = python.LIBRARY | frames(
 
 # `torch.compile` numbers a frame, and then each compilation of it.
 COMPILED_FRAME = Names(r"^(Torch-Compiled Region)(: \d+)?(?:/(\d+))?", "Torch-Compiled Region: 0/1")
-ENGINE_BATCH = Names(
-    r"^execute_(?:\d+_)?context_(\d+)\(.*_generation_(\d+)\(", "execute_context_0(0)_generation_32(32)"
-)
-PROGRAM = ENGINE_BATCH | COMPILED_FRAME | exactly("CompiledFunctionBackward") | gpu.GRAPH_LAUNCH
+PROGRAM = serving.ENGINE_MARK | COMPILED_FRAME | exactly("CompiledFunctionBackward") | gpu.GRAPH_LAUNCH
 
 
 def layer_name(event: str) -> str | None:
@@ -75,12 +72,10 @@ def layer_name(event: str) -> str | None:
 
 
 def program_name(event: str) -> tuple[str, str | None]:
-    """The program that an event of `PROGRAM` runs, and its variant. A batch of vLLM's goes by what it holds."""
-    if ENGINE_BATCH.fits(event):
-        held = (
-            name for group, name in enumerate(("prefill", "decode"), 1) if int(ENGINE_BATCH.part(event, group) or 0)
-        )
-        return " and ".join(held) or "empty batch", None
+    """The program that an event of `PROGRAM` runs, and its variant. An engine's batch goes by what it holds."""
+    if serving.ENGINE_MARK.fits(event):
+        phase = (serving.batch_of(event) or serving.Batch()).phase or "empty batch"
+        return "prefill and decode" if phase == "mixed" else phase, None
     if COMPILED_FRAME.fits(event):
         return event.partition("/")[0], COMPILED_FRAME.part(event, 3)
     return event, None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from podlake.transforms.normalize.links import Links
+from podlake.transforms.normalize.steps.serving import Passes
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.stats import Sparse
 from podlake.transforms.numeric.arrays import Array, group
@@ -31,6 +32,7 @@ class HostSteps:
     eval_markers: Array | None = None  # Markers of evaluation batches, which are no steps.
     markers: Array | None = None  # The events that mark the steps, if any do.
     held_until: int | None = None  # Until then, work from before the recording kept the device from the first step's.
+    passes: Passes | None = None  # If the steps are a server's forward passes.
 
     def spread(self, timeline: Timeline, links: Links, eval_calls: Array) -> Array:
         """Returns each event's step, or `NONE`. tf.data's background work has none, and nor has evaluation outside a

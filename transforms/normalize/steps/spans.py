@@ -13,6 +13,7 @@ from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.steps import device_steps
 from podlake.transforms.normalize.steps.host_steps import HostSteps
 from podlake.transforms.normalize.steps.queue import after_filling
+from podlake.transforms.normalize.steps.serving import Passes
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.numeric.arrays import Array, joined
@@ -57,6 +58,7 @@ class Steps:
     dispatched: Array  # When each step began to dispatch or run its own work. What came before only prepared it.
     evaluation: Array  # The markers, calls and programs of evaluation batches.
     is_first_whole: bool = True  # False if the first step is longer than the others because it fills the queue.
+    passes: Passes | None = None  # If the steps are a server's. The last passes can lack a step, if they were cut off.
 
 
 def find_steps(
@@ -135,7 +137,7 @@ def _from_host(timeline: Timeline, host: HostSteps, step: Array, planes: list[Pl
     steps = Steps(
         host.source, names, numbers, spans, step, markers, host.is_numbered, True, dispatched[:complete], _NO_EVENTS
     )
-    return replace(steps, is_first_whole=is_first_whole)
+    return replace(steps, is_first_whole=is_first_whole, passes=host.passes)
 
 
 def _first_work(timeline: Timeline, work: Array, step: Array, others: Array) -> Array:

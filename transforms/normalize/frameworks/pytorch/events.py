@@ -7,7 +7,7 @@ import numpy as np
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array
-from podlake.transforms.vocabulary import gpu, pytorch
+from podlake.transforms.vocabulary import gpu, pytorch, serving
 
 _NO_OP = pytorch.OWN_ANNOTATION | pytorch.COMPILATION | pytorch.COLLECTIVE_DESCRIPTION
 
@@ -56,7 +56,7 @@ def kernel_launches(timeline: Timeline) -> Array:
 
 def main_line(timeline: Timeline, ops: Array) -> int | None:
     """The thread that runs the loop: the one with its marks, or else with the most of some ops or of the launches."""
-    marks = (pytorch.NUMBERED_STEP | pytorch.ENGINE_STEP, pytorch.OPTIMIZER_STEP)
+    marks = (pytorch.NUMBERED_STEP | serving.ENGINE_MARK, pytorch.OPTIMIZER_STEP)
     for signs in (*map(timeline.named, marks), ops, kernel_launches(timeline)):
         if len(signs):
             return int(np.bincount(timeline.line_of(signs)).argmax())

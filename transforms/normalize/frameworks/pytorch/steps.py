@@ -10,9 +10,11 @@ import numpy as np
 
 from podlake.transforms.normalize.calls.dispatches import Dispatches
 from podlake.transforms.normalize.frameworks.pytorch.events import main_line, working_lines
+from podlake.transforms.normalize.frameworks.pytorch.generation import generation_passes
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.steps.cycles import Cycles, eager_cycles
 from podlake.transforms.normalize.steps.host_steps import HostSteps
+from podlake.transforms.normalize.steps.serving import Passes, engine_passes
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group, joined, sum_by
 from podlake.transforms.numeric.trees import NONE
@@ -33,18 +35,20 @@ class _Found(NamedTuple):
     end: Array
     marks: Array | None = None
     numbers: Array | None = None
+    passes: Passes | None = None
 
 
 def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Array) -> HostSteps | None:
-    """The steps from the first source that has any: the profiler's marks, optimizer updates, an annotation or repeating
-    ops.
+    """The steps from the first source that has any: a server's passes, the profiler's marks, optimizer updates, an
+    annotation or repeating ops.
 
     A step owns all that the loop's threads do during it.
     """
     if (line := main_line(timeline, calls.events)) is None:
         return None
     found = (
-        _marked(timeline, calls.events, line)
+        _served(timeline, calls.events)
+        or _marked(timeline, calls.events, line)
         or _by_updates(timeline, calls.events, line, loaders)
         or _by_annotation(timeline, calls.events, line, least=2)
         or _by_cycle(timeline, calls.events)
@@ -60,7 +64,7 @@ def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Arr
     roots = events[(step[events] != NONE) & (step[events] != step[timeline.parent[events]])]
     steps = HostSteps(
         source="function" if found.marks is None else "marker",
-        names=[found.name] * count,
+        names=found.passes.names if found.passes else [found.name] * count,
         numbers=np.arange(count) if found.numbers is None else found.numbers,
         start=found.start,
         end=found.end,
@@ -68,6 +72,7 @@ def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Arr
         root_step=step[roots],
         is_numbered=found.numbers is not None,
         markers=found.marks,
+        passes=found.passes,
     )
     return _after_the_queue(timeline, links, steps)
 
@@ -95,11 +100,18 @@ def _counts(timeline: Timeline, calls: Array, start: Array, end: Array) -> Array
     return np.searchsorted(timeline.start[calls], end) - np.searchsorted(timeline.start[calls], start)
 
 
+def _served(timeline: Timeline, calls: Array) -> _Found | None:
+    """The forward passes of an engine or a generation, unless the job also trains, as reinforcement learning does."""
+    if len(timeline.named(pytorch.OPTIMIZER_STEP)) or len(timeline.named(pytorch.BACKWARD_OP)):
+        return None
+    passes = engine_passes(timeline, calls) or generation_passes(timeline, calls)
+    return _Found("", passes.start, passes.end, passes.marks, passes=passes) if passes else None
+
+
 def _marked(timeline: Timeline, calls: Array, line: int) -> _Found | None:
-    """The steps of `ProfilerStep#N`, or of a server's engine. The last `step()` opens one more, which stays empty."""
+    """The steps of `ProfilerStep#N`. The last `step()` opens one more, which stays empty."""
     if not len(marks := _on_line(timeline, timeline.named(pytorch.NUMBERED_STEP), line)):
-        marks = _on_line(timeline, timeline.named(pytorch.ENGINE_STEP), line)
-        return _Found("execute", timeline.start[marks], timeline.end[marks], marks) if len(marks) else None
+        return None
     start, end = timeline.start[marks], timeline.end[marks]
     if len(marks) > 1:
         sizes = _counts(timeline, calls, start, end), end - start

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from podlake.transforms.normalize.calls.dispatches import Dispatches
+from podlake.transforms.normalize.frameworks.xla.engine_steps import engine_steps
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.steps.cycles import find_cycles
 from podlake.transforms.normalize.steps.host_steps import HostSteps
@@ -15,8 +16,8 @@ from podlake.transforms.vocabulary import phases, tensorflow, tf_data
 
 
 def host_steps(timeline: Timeline, links: Links, calls: Dispatches, loaders: Array) -> HostSteps | None:
-    """The steps from markers, a graph's loop or repeated calls. A TPU's own record is better than the last two."""
-    marked = _marked_steps(timeline)
+    """The steps from an engine, markers, a graph's loop or repeated calls. A TPU's record beats the last two."""
+    marked = engine_steps(timeline, links, calls.events) or _marked_steps(timeline)
     if marked or any(plane.did_work for plane in timeline.side("tpu")):
         return marked
     return _loop_steps(timeline) or _function_steps(timeline, calls, loaders)
