@@ -74,7 +74,7 @@ def layer_name(event: str) -> str | None:
 def program_name(event: str) -> tuple[str, str | None]:
     """The program that an event of `PROGRAM` runs, and its variant. An engine's batch goes by what it holds."""
     if serving.ENGINE_MARK.fits(event):
-        phase = (serving.batch_of(event) or serving.Batch()).phase or "empty batch"
+        phase = (serving.batch_of(event) or serving.ServedBatch()).phase or "empty batch"
         return "prefill and decode" if phase == "mixed" else phase, None
     if COMPILED_FRAME.fits(event):
         return event.partition("/")[0], COMPILED_FRAME.part(event, 3)

@@ -38,7 +38,7 @@ TOKEN_APPEND = Names(r"^aten::cat$", "aten::cat")
 STOP_TEST = Names(r"^aten::(__or__|bitwise_or|isin)$", "aten::__or__", "aten::isin")
 
 
-class Batch(NamedTuple):
+class ServedBatch(NamedTuple):
     """What one step of a server works on. None is unknown."""
 
     phase: str | None = None
@@ -49,43 +49,43 @@ class Batch(NamedTuple):
     context_tokens: int | None = None  # The tokens that its requests attend to, summed.
 
 
-def prefill(requests: int | None, tokens: int | None, context: int | None = None) -> Batch:
+def prefill(requests: int | None, tokens: int | None, context: int | None = None) -> ServedBatch:
     """A batch of prompts only."""
-    return Batch("prefill", requests, tokens, 0, 0, context)
+    return ServedBatch("prefill", requests, tokens, 0, 0, context)
 
 
-def decode(requests: int | None, tokens: int | None, context: int | None = None) -> Batch:
+def decode(requests: int | None, tokens: int | None, context: int | None = None) -> ServedBatch:
     """A batch of running requests only."""
-    return Batch("decode", requests, tokens, requests, tokens, context)
+    return ServedBatch("decode", requests, tokens, requests, tokens, context)
 
 
-def batch_of(mark: str) -> Batch | None:
+def batch_of(mark: str) -> ServedBatch | None:
     """What an engine's mark or frame says of its batch; None if it says that the batch is empty."""
     if VLLM_STEP.fits(mark):
         return _vllm_batch(mark)
     if VLLM_TPU_STEP.fits(mark):
         return _vllm_tpu_batch(*(int(VLLM_TPU_STEP.part(mark, group) or 0) for group in (1, 2)))
-    return _sglang_batch(mark) if SGLANG_STEP.fits(mark) else Batch()
+    return _sglang_batch(mark) if SGLANG_STEP.fits(mark) else ServedBatch()
 
 
-def _vllm_batch(mark: str) -> Batch | None:
+def _vllm_batch(mark: str) -> ServedBatch | None:
     new, prompt, held, running, answer, cached = (int(VLLM_STEP.part(mark, group) or 0) for group in range(1, 7))
     if not new + running:
         return None
     phase = "mixed" if new and running else "prefill" if new else "decode"
-    return Batch(phase, new + running, prompt + answer, running, answer, held + cached or None)
+    return ServedBatch(phase, new + running, prompt + answer, running, answer, held + cached or None)
 
 
-def _vllm_tpu_batch(earlier_requests: int, tokens: int) -> Batch | None:
+def _vllm_tpu_batch(earlier_requests: int, tokens: int) -> ServedBatch | None:
     """The mark is written before the batch is updated, so its requests are those of the step before."""
     if not tokens:
         return None
     if tokens <= earlier_requests:
         return decode(tokens, tokens)
-    return Batch("mixed", None, tokens) if earlier_requests else prefill(None, tokens)
+    return ServedBatch("mixed", None, tokens) if earlier_requests else prefill(None, tokens)
 
 
-def _sglang_batch(mark: str) -> Batch | None:
+def _sglang_batch(mark: str) -> ServedBatch | None:
     mode = SGLANG_STEP.part(mark)
     stated = {key: int(value) for key, value in re.findall(rf"(\w+)={_COUNT}\b", mark)}
     requests, context = stated.get("bs"), stated.get("c_sk", 0) + stated.get("g_sk", 0) or None
@@ -93,7 +93,7 @@ def _sglang_batch(mark: str) -> Batch | None:
         return None
     if mode == "MIXED":
         tokens = stated.get("c_sq", 0) + stated.get("g_sq", 0) or None
-        return Batch("mixed", requests, tokens, stated.get("g"), stated.get("g_sq"), context)
+        return ServedBatch("mixed", requests, tokens, stated.get("g"), stated.get("g_sq"), context)
     if mode in ("EXTEND", "SPLIT_PREFILL"):
         return prefill(requests, stated.get("toks"), context)
     return decode(requests, requests if mode == "DECODE" else stated.get("g_sq"), context)

@@ -10,7 +10,7 @@ import numpy as np
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary import serving
-from podlake.transforms.vocabulary.serving import Batch
+from podlake.transforms.vocabulary.serving import ServedBatch
 
 
 class Passes(NamedTuple):
@@ -19,7 +19,7 @@ class Passes(NamedTuple):
     The pass itself lasts from `since` to `until`, and its step from `start` to `end`.
     """
 
-    batches: list[Batch]
+    batches: list[ServedBatch]
     since: Array
     until: Array
     start: Array
@@ -54,7 +54,7 @@ def engine_passes(timeline: Timeline, calls: Array) -> Passes | None:
 def with_their_calls(
     timeline: Timeline,
     calls: Array,
-    batches: Sequence[Batch | None],
+    batches: Sequence[ServedBatch | None],
     since: Array,
     until: Array,
     marks: Array | None = None,

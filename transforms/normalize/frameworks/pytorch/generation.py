@@ -15,7 +15,7 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary import gpu, pytorch, serving
 from podlake.transforms.vocabulary.names import Names
-from podlake.transforms.vocabulary.serving import Batch
+from podlake.transforms.vocabulary.serving import ServedBatch
 
 _COMPILED = pytorch.COMPILED_REGION | gpu.GRAPH_LAUNCH
 _SET_UP_CALLS = 12  # With this many more calls before it than most have, a pass begins another generation.
@@ -76,9 +76,9 @@ def _token_shapes(timeline: Timeline, openers: Array) -> list[tuple[int, int] | 
     ]
 
 
-def _batches(shapes: list[tuple[int, int] | None], goes_on: list[bool]) -> list[Batch]:
+def _batches(shapes: list[tuple[int, int] | None], goes_on: list[bool]) -> list[ServedBatch]:
     """What each pass works on. A loop without a cache feeds all its tokens again, so it has one more each time."""
-    batches: list[Batch] = []
+    batches: list[ServedBatch] = []
     for before, shape, continues in zip([None, *shapes], shapes, goes_on, strict=False):
         if shape is None:
             requests = batches[-1].requests if continues else None
