@@ -92,5 +92,16 @@ SETUPS = Table(
         column("is_offload_pageable", BOOL, "That optimizer's copies mostly use memory that is not pinned."),
         column("trains", BOOL, "It has a backward pass or an optimizer; NULL if the names of its ops do not tell."),
         column("engine", TEXT, "`vllm` or `sglang`, if one of them runs the model."),
+        column("convolves", BOOL, "It runs convolutions."),
+        column("trainer", TEXT, "`transformers` or `lightning`, if its trainer runs the loop."),
+        column("optimizer", TEXT, "In PyTorch, `fused`; or `fusable` for one that takes `fused=True` and lacks it."),
+        column(
+            "gradient_sync",
+            TEXT,
+            "Under DDP or FSDP: a step has `one microbatch`, or it `syncs every microbatch`, or it `syncs once`.",
+        ),
+        column("is_input_pinned", BOOL, "Its copies to the device are mostly from pinned memory."),
+        column("saves_async", BOOL, "It saves with PyTorch's `async_save`."),
+        column("lacks_cpu_backend", BOOL, "It has process groups, and the default one has no backend for the CPU."),
     ),
 )

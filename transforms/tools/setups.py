@@ -11,8 +11,9 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.calls.dispatches import iterator_restarts
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
+from podlake.transforms.tools.torch_setup import torch_setup
 from podlake.transforms.tools.workload import engine, trains
-from podlake.transforms.vocabulary import gpu, grain, jax, keras, python, pytorch, tensorflow, tf_data, xla
+from podlake.transforms.vocabulary import gpu, grain, jax, jobs, keras, python, pytorch, tensorflow, tf_data, xla
 from podlake.transforms.vocabulary.names import Names
 from podlake.transforms.vocabulary.phases import Phase
 
@@ -55,8 +56,9 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
         "uses_gpu_graphs": has(gpu.GRAPH_LAUNCH),
         "trains": trains(profile),
         "engine": engine(profile),
+        "convolves": any(map(jobs.CONVOLUTION.fits, profile.ops.types.unique().to_pylist())),
     }
-    return {SETUPS: SETUPS.from_rows([row | _offloading(profile)])}
+    return {SETUPS: SETUPS.from_rows([row | _offloading(profile) | torch_setup(profile)])}
 
 
 def _offloading(profile: Profile) -> dict[str, str | bool | None]:

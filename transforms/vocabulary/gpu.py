@@ -38,6 +38,7 @@ COPY_DEVICE = Names(
     *("MemcpyD2D", "MemcpyP2P", "__amd_rocclr_copyBuffer.kd"),
 )
 PAGEABLE_COPY = Names(r"Pageable", "Memcpy DtoH (Device -> Pageable)", unlike=["Memcpy DtoH (Device -> Pinned)"])
+PINNED_COPY = Names(r"Pinned", "Memcpy HtoD (Pinned -> Device)")
 MEMSET = Names(r"^(?i:memset|__amd_rocclr_fillBuffer)", "Memset", "__amd_rocclr_fillBufferAligned.kd")
 NO_KERNEL = Names(r"^(?i:memcpy|memset|Copy(Host|Device)To|__amd_rocclr_)", "MemcpyH2H", "Memset")
 

@@ -25,6 +25,14 @@ OPTIMIZER_STEP = Names(
 CPU_OPTIMIZER_STEP = Names(
     r"^Optimizer\.step#\w*(?i:cpu)", "Optimizer.step#DeepSpeedCPUAdam.step", unlike=["Optimizer.step#AdamW.step"]
 )
+FUSABLE_STEP = Names(
+    r"^Optimizer\.step#(AdamW?|SGD)\.step", "Optimizer.step#AdamW.step", unlike=["Optimizer.step#FusedAdam.step"]
+)
+ASYNC_SAVE = frames(
+    "torch/distributed/checkpoint/state_dict_saver",
+    "async_save",
+    "$torch/distributed/checkpoint/state_dict_saver.py:221 async_save",
+)
 DEEPSPEED_STEP = Names(r"^Optimizer\.step#(DeepSpeed|ZenFlow)", "Optimizer.step#DeepSpeedCPULion.step")
 # Where FSDP fetches a layer's weights. It moves the batch elsewhere.
 GATHERING_WEIGHTS = Names(

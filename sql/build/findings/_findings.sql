@@ -23,7 +23,7 @@ WITH candidates AS (
     WHERE false
     UNION ALL BY NAME {kinds}
 ),
-kinds AS MATERIALIZED (FROM finding_kinds)
+numbered AS MATERIALIZED (SELECT row_number() OVER () AS id, * FROM candidates WHERE judged_fraction > 0)
 SELECT
     run_id, capture, f.kind, host, lost_ms_per_step,
     coalesce(lost_ms_per_step / nullif(steady_period_ms, 0), f.lost_fraction) AS lost_fraction,
@@ -36,14 +36,7 @@ SELECT
             THEN format(' This rests on only {} of {} steps.', ['one', 'two'][len(f.steps)], steady_steps)
         ELSE ''
     END AS evidence,
-    list_filter(
-        -- `SITUATION in FRAMEWORK` comes before the plain `SITUATION`.
-        [
-            coalesce(c.advice[key], k.advice[key])
-            FOR key IN flatten([[s || ' in ' || name FOR name IN stack] || [s] FOR s IN list_append(situations, 'any')])
-        ],
-        lambda text: text IS NOT NULL
-    )[1] AS advice,
+    a.advice,
     k.title,
     coalesce(f.subject, op_name) AS subject,
     CASE
@@ -58,14 +51,13 @@ SELECT
         NULL
     ) AS predicted_step_ms,
     threshold, judged_fraction, fragmentation
-FROM candidates AS f
+FROM numbered AS f
 JOIN (
-    SELECT run_id, capture, stack, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures
+    SELECT run_id, capture, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures
     WHERE NOT is_unread
 ) USING (run_id, capture)
 JOIN _predictions USING (run_id, capture)
 LEFT JOIN (SELECT run_id, capture, unnest(savings, recursive := true) FROM _trusted_replays) AS saved
     USING (run_id, capture, kind)
-LEFT JOIN kinds AS k USING (kind)
-LEFT JOIN kinds AS c ON c.kind = f.cause
-WHERE judged_fraction > 0
+LEFT JOIN finding_kinds AS k USING (kind)
+LEFT JOIN _advice('numbered') AS a USING (id)

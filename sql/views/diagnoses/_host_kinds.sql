@@ -2,19 +2,21 @@
 FROM (VALUES
     ('sync', 'Waiting for results', 'peach', MAP {
         'any':
-            'Let the host run ahead: sum metrics on the device and call `.item()`, `.cpu()` or `print` once in many '
-            'steps, and copy from pinned memory with `non_blocking=True`.',
-        'GPU':
-            'Let the host run ahead: sum metrics on the GPU and call `.item()`, `.cpu()` or `print` once in many steps, '
-            'and copy from pinned memory with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(1)` shows each sync.'
+            'Let the host run ahead: sum metrics on the device, and call `.item()`, `.cpu()` or `print` once in many '
+            'steps.',
+        'any in inference':
+            'Let the host run ahead: keep results and stopping conditions on the device, and read them once in many '
+            'steps, or after launching the next.',
+        'also any in GPU': '`torch.cuda.set_sync_debug_mode(1)` warns of most other syncs, but not of all.',
+        'also any in pageable input': 'Copy to the device from pinned memory, with `non_blocking=True`.'
     }),
     ('launch', 'Dispatch overhead', 'yellow', MAP {
         'any in pytorch': 'Do more in each op: raise the batch size, or fuse ops with `torch.compile`.',
         'compiled in pytorch':
             'Do more in each call: raise the batch size, and remove graph breaks, which `TORCH_LOGS=graph_breaks` lists.',
         'kernels in pytorch':
-            'Launch fewer kernels: use `torch.compile(mode="reduce-overhead")` or CUDA graphs and a `fused=True` '
-            'optimizer, or raise the batch size.',
+            'Launch fewer kernels: use `torch.compile(mode="reduce-overhead")` or CUDA graphs, or raise the batch '
+            'size.',
         'compiled kernels in pytorch':
             'Replay the compiled kernels as CUDA graphs (`mode="reduce-overhead"`), remove graph breaks, which '
             '`TORCH_LOGS=graph_breaks` lists, or raise the batch size.',
@@ -30,7 +32,40 @@ FROM (VALUES
             'size.',
         'shared threads in tensorflow':
             'Make the kernels fewer and larger: compile the step with XLA (`jit_compile=True`), or raise the batch '
-            'size. If tf.data competes for the cores, set TF_GPU_THREAD_MODE=gpu_private.'
+            'size. If tf.data competes for the cores, set TF_GPU_THREAD_MODE=gpu_private.',
+        'kernels in pytorch, sharded':
+            'Launch fewer kernels: apply `torch.compile` to each block of layers, or raise the batch size.',
+        'compiled kernels in pytorch, sharded':
+            'Remove graph breaks, which `TORCH_LOGS=graph_breaks` lists, shard in fewer and larger units, or raise the '
+            'batch size.',
+        'also kernels in fusable optimizer': 'Give the optimizer `fused=True`.',
+        'also compiled kernels in fusable optimizer': 'Give the optimizer `fused=True`.',
+        'also any in fusable optimizer': 'Give the optimizer `fused=True`.',
+        'any in inference, pytorch':
+            'Do more in each op: run more requests in a batch, or fuse ops with `torch.compile`.',
+        'kernels in vllm':
+            'Let vLLM replay its steps as CUDA graphs: drop `--enforce-eager`, and see that `cudagraph_capture_sizes` '
+            'reaches this batch''s number of tokens.',
+        'compiled kernels in vllm':
+            'Let vLLM replay its steps as CUDA graphs: drop `--enforce-eager`, and see that `cudagraph_capture_sizes` '
+            'reaches this batch''s number of tokens.',
+        'graphs in vllm':
+            'Only a part of the step is in CUDA graphs: see that `cudagraph_mode` is `FULL_AND_PIECEWISE`, if the '
+            'attention backend allows it, or serve more requests at once.',
+        'kernels in sglang':
+            'Let SGLang replay its steps as CUDA graphs: drop `--disable-cuda-graph`, and see that '
+            '`--cuda-graph-max-bs` reaches this batch''s size.',
+        'compiled kernels in sglang':
+            'Let SGLang replay its steps as CUDA graphs: drop `--disable-cuda-graph`, and see that '
+            '`--cuda-graph-max-bs` reaches this batch''s size.',
+        'graphs in sglang':
+            'The model runs in CUDA graphs, and the engine''s work around them is left: serve more requests at once, '
+            'and do not pass `--disable-overlap-schedule`.',
+        'any in vllm':
+            'Do more in each step: serve more requests at once, as far as `--max-num-seqs` and the latency allow.',
+        'any in inference, jax, not keras':
+            'Do more in each call: run more requests in a batch, or several steps in one `jax.lax.scan`; and launch '
+            'the next call before reading this one''s results.'
     }),
     ('host', 'Work on the host', 'teal', MAP {
         'any': 'Run this code on a background thread, or once in many steps.',
@@ -52,13 +87,16 @@ FROM (VALUES
         'untraced in tensorflow':
             'Record with Python''s tracer on (`podlake capture --python-level 1`; the `start()` of TensorFlow 2.22 '
             'ignores `python_tracer_level`), or wrap the loop''s parts in `tf.profiler.experimental.Trace`, and '
-            'podlake will name the code.'
+            'podlake will name the code.',
+        'any in inference':
+            'Run this code on a background thread or in another process, while the next batch is computed.'
     }),
     ('eager', 'Eager execution', 'sky', MAP {
         'any': 'Compile the whole step as one function.',
         'any in tensorflow': 'Wrap the whole step in `tf.function`.',
-        'any in jax': 'Wrap the whole step, with its optimizer update, in `jax.jit`.',
-        'any in keras': 'Compile the model without `run_eagerly`, and keep ops on tensors out of callbacks.'
+        'any in jax': 'Wrap the whole step in `jax.jit`.',
+        'any in keras': 'Compile the model without `run_eagerly`, and keep ops on tensors out of callbacks.',
+        'any in training, jax, not keras': 'Wrap the whole step, with its optimizer update, in `jax.jit`.'
     }),
     ('idle', 'Idle devices', 'grey', MAP {
         'any':

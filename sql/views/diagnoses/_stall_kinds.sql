@@ -45,8 +45,7 @@ FROM (VALUES
             'Give the `DataLoader` `pin_memory=True`, and copy with `non_blocking=True`, in the narrowest type that '
             'will do.',
         'loader in pytorch': 'Load through a `DataLoader` with enough `num_workers` to keep up with the steps.',
-        'no_workers':
-            'Give the `DataLoader` enough `num_workers` to keep up with the steps, and for an accelerator `pin_memory=True`.',
+        'no_workers': 'Give the `DataLoader` enough `num_workers` to keep up with the steps.',
         'workers':
             'The `DataLoader` has workers, but they do not keep up: raise `num_workers`, set `persistent_workers=True`,'
             ' or make each item cheaper.',
@@ -64,7 +63,20 @@ FROM (VALUES
             'transforms hold the GIL.',
         'grain_prefetch':
             'Grain already reads ahead, but does not keep up: raise `num_threads` and `prefetch_buffer_size` in its '
-            '`ReadOptions`, or add `mp_prefetch`.'
+            '`ReadOptions`, or add `mp_prefetch`.',
+        'GPU in pytorch, pinned input':
+            'The batches are pinned already: copy the next one with `non_blocking=True` on a side stream, in the '
+            'narrowest type that will do.',
+        'no_workers in transformers':
+            'Set `dataloader_num_workers` in the `TrainingArguments` high enough to keep up with the steps.',
+        'also no_workers in accelerator, not pinned input, not transformers': 'Give it `pin_memory=True` too.',
+        'workers in transformers':
+            'The loader has workers, but they do not keep up: raise `dataloader_num_workers`, set '
+            '`dataloader_persistent_workers=True`, or make each item cheaper.',
+        'loader in vllm':
+            'Prepare requests outside the engine''s loop, or check that enough of them arrive to fill its batches.',
+        'loader in sglang':
+            'Prepare requests outside the engine''s loop, or check that enough of them arrive to fill its batches.'
     }),
     ('checkpoint', 'Checkpoints', 'navy', MAP {
         'any': 'Copy the state, and write it on a background thread; or save less often.',
@@ -77,12 +89,27 @@ FROM (VALUES
             'thread; or save less often.',
         'awaited':
             'The save is asynchronous, but the loop waits for it: call `wait_until_finished` only before exit, and '
-            'leave more steps between saves than one takes.'
+            'leave more steps between saves than one takes.',
+        'also any in no CPU backend, not async save, not transformers, not lightning':
+            '`async_save` needs a CPU backend, which this job lacks: call `init_process_group("cpu:gloo,cuda:nccl")`.',
+        'any in pytorch, async save':
+            'The save is asynchronous, but the loop still waits for the copy of the state or for the save before: call '
+            'the future''s `result()` only before the next save, and save less often.',
+        'any in transformers':
+            'Raise `save_steps`; or set `save_only_model=True`, if you need not resume from these checkpoints.',
+        'any in lightning':
+            'Give the `Trainer` the plugin `AsyncCheckpointIO`, or raise `every_n_train_steps` of `ModelCheckpoint`.'
     }),
     ('eval', 'Evaluation', 'green', MAP {
         'any': 'Evaluate less often or on fewer batches, or in a job of its own that reads the checkpoints.',
         'any in keras':
             'Raise `validation_freq` or lower `validation_steps`, or evaluate in a job of its own that reads the '
+            'checkpoints.',
+        'any in transformers':
+            'Raise `eval_steps` or `per_device_eval_batch_size`, evaluate on fewer examples, or do so in a job of its '
+            'own that reads the checkpoints.',
+        'any in lightning':
+            'Raise `val_check_interval` or lower `limit_val_batches`, or evaluate in a job of its own that reads the '
             'checkpoints.'
     }),
     ('gc', 'Garbage collection', 'olive', MAP {
@@ -100,6 +127,15 @@ FROM (VALUES
             '`TORCHINDUCTOR_CACHE_DIR` between runs to shorten each start.',
         'warm_up':
             'This is the warm-up: profile later steps, and keep a persistent compilation cache to shorten each '
-            'start.'
+            'start.',
+        'any in vllm':
+            'Warm the engine up with every size of batch and prompt that it will serve, or pad requests to the sizes '
+            'that it has compiled.',
+        'any in tensorflow':
+            'Keep its arguments'' shapes and types fixed: pad to a few sizes or give `tf.function` an '
+            '`input_signature`, and pass changing Python values as tensors.',
+        'any in keras':
+            'Keep the batches'' shapes and types fixed: pad to a few sizes, and drop or pad the last batch of an '
+            'epoch.'
     })
 ) AS kinds(kind, title, color, advice)

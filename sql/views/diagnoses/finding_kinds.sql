@@ -3,8 +3,9 @@
 -- kind: The `kind` of `bottlenecks`.
 -- title: The kind as people read it.
 -- color: Its colour in the report.
--- advice: What to try, by situation: the cause or the hardware, alone or followed by ` in ` and a framework. The key
---   `any` fits all others.
+-- advice: What to try, by situation: the cause or the hardware, and `any` for all others. After ` in ` a key can list
+--   traits that the job must have or `not` have, as in `any in pytorch, not inference`. A key that starts with `also`
+--   adds a sentence.
 -- @show SELECT kind, title, advice['any'] AS advice FROM finding_kinds
 FROM _stall_kinds
 UNION ALL FROM _pod_kinds
@@ -14,23 +15,34 @@ FROM (VALUES
     ('precision', '32-bit compute', 'blue', MAP {
         'any': 'Compute in 16 bits, which halves memory traffic and lets the matrix units run at full rate.',
         'any in tensorflow':
-            'Train in mixed precision (`mixed_float16`), which halves memory traffic and lets the matrix units run '
-            'at full rate.',
+            'Use mixed precision (`mixed_float16`), which halves memory traffic and lets the matrix units run at full '
+            'rate.',
         'any in pytorch':
-            'Run the forward pass under `torch.autocast` in `bfloat16` (before Ampere, `float16` with a `GradScaler`), '
-            'which halves memory traffic and lets the matrix units run at full rate.',
+            'Run the forward pass under `torch.autocast` in `bfloat16`, which halves memory traffic and lets the '
+            'matrix units run at full rate.',
         'TPU in tensorflow':
-            'Train in mixed precision (`mixed_bfloat16`), which halves memory traffic and lets the matrix units run '
-            'at full rate.',
+            'Use mixed precision (`mixed_bfloat16`), which halves memory traffic and lets the matrix units run at full '
+            'rate.',
         'any in jax':
-            'Cast the inputs of matrix products to `bfloat16` (`float16` before Ampere), which halves memory traffic'
-            ' and lets the matrix units run at full rate.'
+            'Cast the inputs of matrix products to `bfloat16`, which halves memory traffic and lets the matrix units '
+            'run at full rate.',
+        'any in pytorch, before Ampere':
+            'Run the forward pass under `torch.autocast` in `float16`, which halves memory traffic and lets the matrix '
+            'units run at full rate.',
+        'also any in pytorch, before Ampere, not inference': 'Scale the loss with a `GradScaler`.',
+        'any in jax, before Ampere':
+            'Cast the inputs of matrix products to `float16`, which halves memory traffic and lets the matrix units '
+            'run at full rate.'
     }),
     ('tensor_cores', 'Unused Tensor Cores', 'blue', MAP {
-        'any': 'Give these ops 16-bit inputs, channels last, with every dimension a multiple of 8.',
+        'any': 'Give these ops 16-bit inputs, with every dimension a multiple of 8.',
         'any in pytorch':
-            'Run these ops under `torch.autocast` or allow TF32 (`torch.set_float32_matmul_precision("high")`), in '
-            '`torch.channels_last`, with every dimension a multiple of 8.'
+            'Run these ops under `torch.autocast` or allow TF32 (`torch.set_float32_matmul_precision("high")`), with '
+            'every dimension a multiple of 8.',
+        'any in pytorch, before Ampere':
+            'Run these ops under `torch.autocast` in `float16`, with every dimension a multiple of 8.',
+        'also any in convolutions, pytorch': 'Keep the images in `torch.channels_last`.',
+        'also any in convolutions, not pytorch': 'Keep the images'' channels last.'
     }),
     ('padding', 'Padding', 'blue', MAP {
         'any': 'Make the batch and feature dimensions multiples of 128, or at least the last but one of 8.'
@@ -53,14 +65,26 @@ FROM (VALUES
     }),
     ('memory', 'Memory pressure', 'red', MAP {
         'any':
-            'A slightly larger batch will not fit: recompute activations in the backward pass, or accumulate smaller'
-            ' batches.',
-        'any in pytorch':
-            'A slightly larger batch will not fit: recompute activations with `torch.utils.checkpoint`, shard the model '
-            'with FSDP, or accumulate smaller batches.',
+            'A slightly larger batch will not fit: keep the arrays in a narrower type, or spread them over more '
+            'devices.',
         'fragmented': 'A large allocation may fail: keep the shapes of arrays fixed.',
         'fragmented in tensorflow':
             'A large allocation may fail: keep tensor shapes fixed, or on a GPU set '
-            'TF_GPU_ALLOCATOR=cuda_malloc_async.'
+            'TF_GPU_ALLOCATOR=cuda_malloc_async.',
+        'any in training': 'A slightly larger batch will not fit: accumulate smaller batches.',
+        'also any in training, pytorch, not recomputing': 'Or recompute activations with `torch.utils.checkpoint`.',
+        'also any in training, not pytorch, not recomputing': 'Or recompute activations in the backward pass.',
+        'also any in ddp, not sharded': 'Or shard the weights and the optimizer''s state with FSDP.',
+        'any in inference':
+            'A slightly larger batch will not fit: quantise the weights, run fewer or shorter requests at once, or '
+            'split the layers over more devices.',
+        'any in vllm':
+            'vLLM fills the memory with its KV cache on purpose. If allocations fail, lower '
+            '`--gpu-memory-utilization`.',
+        'any in sglang':
+            'SGLang fills the memory with its KV cache on purpose. If allocations fail, lower `--mem-fraction-static`.',
+        'fragmented in pytorch, GPU':
+            'A large allocation may fail: keep tensor shapes fixed, or set '
+            '`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.'
     })
 ) AS kinds(kind, title, color, advice)

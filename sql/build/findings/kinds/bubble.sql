@@ -7,6 +7,9 @@ SELECT
         'Each stage works for {} ms of a step, and waits for {} ms while the pipeline fills and drains.',
         round(work_ms, if(work_ms < 10, 3, 1)), round(bubble_ms, if(work_ms < 10, 3, 1))
     ) AS evidence,
+    'the pipeline''s schedule' AS subject,
+    -- The wait for a stage that was not recorded would pass for the bubble.
+    if(lacks_peers, 'medium', NULL) AS confidence,
     'bubble' AS threshold, lost_fraction AS judged_fraction
 FROM _trusted_replays
 WHERE lost_ms_per_step > 0

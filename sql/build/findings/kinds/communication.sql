@@ -39,6 +39,7 @@ SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     [
         if(is_between_slices, 'between_slices', NULL),
+        if(t.payload_bytes < 2 ** 18, 'small ' || parallelism, NULL), parallelism,
         if(t.payload_bytes < 2 ** 18, 'small', NULL),
         if(t.kind IN ('send', 'recv', 'send-recv', 'collective-permute'), 'point_to_point', t.kind)
     ] AS situations,
@@ -58,3 +59,4 @@ SELECT
     ) AS evidence,
     'communication' AS threshold, judged_fraction
 FROM losses
+LEFT JOIN _leading_transfers USING (run_id, capture)

@@ -34,8 +34,13 @@ SELECT
     ) || '.' AS evidence,
     [CASE
         WHEN copy_share <= 0.5 THEN cpu_optimizer_kind || ' optimizer'
-        WHEN is_offload_pageable THEN 'pageable copies'
+        WHEN is_offload_pageable THEN if(cpu_optimizer_kind = 'deepspeed', 'deepspeed ', '') || 'pageable copies'
         WHEN cpu_optimizer IS NOT NULL THEN 'pinned copies'
     END] AS situations,
+    coalesce(
+        cpu_optimizer || ' on the CPU', nullif(concat_ws(' ', top.source_line, coalesce(top.op_name, top.hlo_op)), ''),
+        'the copies to and from host memory'
+    ) AS subject,
+    if(cpu_optimizer IS NULL AND top IS NULL, 'medium', NULL) AS confidence,
     'output' AS threshold, judged_fraction
 FROM losses

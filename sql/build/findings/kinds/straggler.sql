@@ -6,6 +6,7 @@ WITH pods AS (
         sum(s.lost_fraction) AS lost_fraction,
         list_sort(list_distinct(flatten(list(blamed_steps)))) AS steps,
         count(*) AS hosts,
+        list(host ORDER BY rank) AS names,
         list(host ORDER BY rank) FILTER (rank > 1 AND pattern = 'persistent') AS others,
         arg_min(s, rank) AS top
     FROM _stragglers AS s
@@ -45,12 +46,26 @@ SELECT
         if(optimizer IS NULL, NULL, 'optimizer'),
         if(top.cause = 'input', situation, NULL),
         if(top.cause <> 'input' AND top.pattern = 'persistent' AND bubble_ms > 0, 'stage', NULL),
+        if(top.cause = 'compute' AND 'expert' IN parallelism, 'hot expert', NULL),
+        if(top.cause = 'compute' AND 'embedding' IN parallelism, 'hot table', NULL),
         if(top.cause = 'host' AND culprit IS NULL AND top.pattern = 'persistent', 'unnamed', NULL),
         top.cause || if(top.pattern = 'persistent' OR top.cause = 'input', '', ' now and then')
     ] AS situations,
+    -- The code comes first where it is known: that is what to change, on whichever host.
+    concat_ws(
+        ' on ', coalesce(optimizer, op_name),
+        if(top.pattern = 'rotating', array_to_string(names[:4], ', ') || if(hosts > 4, ' and more', ''), NULL),
+        if(top.pattern = 'rotating', NULL, concat_ws(' ', top.host, top.device))
+    ) AS subject,
+    CASE
+        WHEN top.method = 'estimate' AND top.steps < 3 THEN 'low'
+        WHEN top.method = 'estimate' OR top.pattern = 'rotating' OR len(top.blamed_steps) < 3 THEN 'medium'
+        WHEN top.cause <> 'compute' AND culprit IS NULL THEN 'medium'
+    END AS confidence,
     if(top.cause = 'input', 'input', NULL) AS cause,
     'straggler' AS threshold, top.judged_fraction AS judged_fraction
 FROM pods
+LEFT JOIN _workloads USING (run_id, capture)
 LEFT JOIN (SELECT run_id, capture, bubble_ms FROM _trusted_replays) USING (run_id, capture)
 LEFT JOIN optimizers AS o
     ON o.profile_id = top.profile_id AND top.cause = 'compute' AND extra_ms >= 0.5 * top.lost_ms_per_step * top.steps

@@ -3,7 +3,6 @@ SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     format('The host waits for the {0}{1}, and the {0} then runs out of work.', device, coalesce(' in ' || culprit, ''))
         AS evidence,
-    [hardware] AS situations,
     'stall' AS threshold, judged_fraction
 FROM _step_losses
 WHERE part = 'sync' AND all_steps > 0

@@ -1,4 +1,4 @@
-"""The names that tell how a job is spread over its devices, and whether it trains."""
+"""The names that tell what kind of job it is: whether it trains, what runs it, and how it is spread over devices."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ MICROBATCH = Names(
     "FSDP::root_pre_forward",
 )
 GRADIENT_CALL = Names(r"^c10d::_?(allreduce|reduce_scatter)", "c10d::allreduce_", "c10d::_reduce_scatter_base_")
+GRADIENT_HOOK = Names(
+    r"^FSDP::post_backward_reduce|^FullyShardedDataParallel\._post_backward_hook", "FSDP::post_backward_reduce"
+)
 
 # What PyTorch records around a collective. The innermost of these decides.
 CALLERS = (
@@ -82,6 +85,7 @@ ROUTING = Names(r"^aten::topk$", "aten::topk")
 SHARDED_TABLES = Names(r"^fbgemm::|^\$torchrec/", "fbgemm::permute_2D_sparse_data")
 STAGE_SCOPE = Names(r"(?i)pipeline|stage", "jit(step)/Pipeline/ppermute")
 
+CONVOLUTION = Names(r"(?i)conv(\dd|olution|_general)", "Conv2D", "aten::cudnn_convolution", unlike=["convert"])
 SCOPED_OP = Names(r"/", "jit(step)/dot_general", "sequential/dense/MatMul", unlike=["dot.3"])
 # Kernels and programs that only training runs.
 TRAINING_KERNEL = Names(
@@ -92,4 +96,8 @@ TRAINING_KERNEL = Names(
 ENGINES = (
     ("sglang", Names(r"^\$(\S*/)?sglang/|^(sglang|sgl_kernel)::|^step\[[A-Z]", "step[DECODE bs=1]")),
     ("vllm", Names(r"^\$(\S*/)?vllm/|^vllm::|^execute_(\d+_)?context_\d+\(", "vllm::all_reduce")),
+)
+TRAINERS = (
+    ("transformers", Names(r"^\$transformers/trainer\.py:", "$transformers/trainer.py:2330 get_batch_samples")),
+    ("lightning", Names(r"^\$(lightning/pytorch|pytorch_lightning)/|^\[pl\]", "[pl][profile]run_training_batch")),
 )
