@@ -16,7 +16,7 @@ from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.workload import trains
 from podlake.transforms.vocabulary import jax, pytorch, pytorch_scopes, recorders, scopes
-from podlake.transforms.vocabulary import jobs as names
+from podlake.transforms.vocabulary import parallelism as names
 from podlake.transforms.vocabulary.names import Names, first_fit
 
 _SMALL = 1024  # A message of fewer bytes holds a loss or a count, and tells nothing.

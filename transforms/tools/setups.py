@@ -13,7 +13,7 @@ from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.tools.torch_setup import torch_setup
 from podlake.transforms.tools.workload import engine, trains
-from podlake.transforms.vocabulary import gpu, grain, jax, jobs, keras, python, pytorch, tensorflow, tf_data, xla
+from podlake.transforms.vocabulary import gpu, grain, jax, keras, parallelism, python, pytorch, tensorflow, tf_data, xla
 from podlake.transforms.vocabulary.names import Names
 from podlake.transforms.vocabulary.phases import Phase
 
@@ -56,7 +56,7 @@ def setups(profile: Profile) -> dict[Table, pa.Table]:
         "uses_gpu_graphs": has(gpu.GRAPH_LAUNCH),
         "trains": trains(profile),
         "engine": engine(profile),
-        "convolves": any(map(jobs.CONVOLUTION.fits, profile.ops.types.unique().to_pylist())),
+        "convolves": any(map(parallelism.CONVOLUTION.fits, profile.ops.types.unique().to_pylist())),
     }
     return {SETUPS: SETUPS.from_rows([row | _offloading(profile) | torch_setup(profile)])}
 

@@ -10,7 +10,7 @@ from podlake.transforms.normalize.frameworks.pytorch.events import around
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.vocabulary import gpu, jobs, pytorch, pytorch_scopes, recorders
+from podlake.transforms.vocabulary import gpu, parallelism, pytorch, pytorch_scopes, recorders
 from podlake.transforms.vocabulary.activities import Activity
 from podlake.transforms.vocabulary.names import Names
 
@@ -28,7 +28,7 @@ def torch_setup(profile: Profile) -> dict[str, str | bool | None]:
     length, is_pinned = timeline.duration(copies), timeline.matches(timeline.name_codes(copies), gpu.PINNED_COPY)
     default = next((each for each in listed(timeline.job_facts().get("pg_config")) if isinstance(each, dict)), None)
     return {
-        "trainer": next((name for name, names in jobs.TRAINERS if has(names)), None),
+        "trainer": next((name for name, names in parallelism.TRAINERS if has(names)), None),
         "optimizer": "fused" if has(pytorch.FUSED_UPDATE) else "fusable" if has(pytorch.FUSABLE_STEP) else None,
         "gradient_sync": _gradient_sync(timeline),
         "is_input_pinned": bool(2 * length[is_pinned].sum() > length.sum()) if len(copies) else None,
@@ -39,15 +39,15 @@ def torch_setup(profile: Profile) -> dict[str, str | bool | None]:
 
 def _gradient_sync(timeline: Timeline) -> str | None:
     """Compare the numbers of backward passes, of those that exchange gradients, and of the optimizer's steps."""
-    begins = np.sort(timeline.start[timeline.named(jobs.MICROBATCH)])
+    begins = np.sort(timeline.start[timeline.named(parallelism.MICROBATCH)])
     if not len(begins):
         return None
 
     def passes_with(events: Array) -> int:
         return len(np.setdiff1d(np.searchsorted(begins, timeline.start[events]), 0))
 
-    calls = timeline.named(jobs.GRADIENT_CALL)
-    hooks = timeline.named(pytorch_scopes.ACCUMULATION | jobs.GRADIENT_HOOK)
+    calls = timeline.named(parallelism.GRADIENT_CALL)
+    hooks = timeline.named(pytorch_scopes.ACCUMULATION | parallelism.GRADIENT_HOOK)
     backward = passes_with(timeline.named(pytorch.ENGINE_OP))
     exchanging = passes_with(calls[around(timeline, hooks)[calls] != NONE])
     updates = passes_with(timeline.named(pytorch.OPTIMIZER_STEP))

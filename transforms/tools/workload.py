@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from podlake.transforms.normalize import Profile
-from podlake.transforms.vocabulary import jax, jobs, pytorch, recorders, tensorflow, xla
+from podlake.transforms.vocabulary import jax, parallelism, pytorch, recorders, tensorflow, xla
 from podlake.transforms.vocabulary.activities import MATRIX_TYPE
 from podlake.transforms.vocabulary.names import Names
 
@@ -24,14 +24,14 @@ def trains(profile: Profile) -> bool | None:
     # Without JAX's name stacks or TensorFlow's paths, a backward product looks like a forward one.
     programs = {op.program for op in profile.xla.ops}
     products = names.filter(pc.match_substring_regex(types, MATRIX_TYPE))
-    if _fitting(products, jobs.SCOPED_OP) and not any(map(xla.TORCH_GRAPH.fits, programs)):
+    if _fitting(products, parallelism.SCOPED_OP) and not any(map(xla.TORCH_GRAPH.fits, programs)):
         return False
-    return _fitting(names, jobs.TRAINING_KERNEL) or any(map(jobs.TRAINING_KERNEL.fits, programs)) or None
+    return _fitting(names, parallelism.TRAINING_KERNEL) or any(map(parallelism.TRAINING_KERNEL.fits, programs)) or None
 
 
 def engine(profile: Profile) -> str | None:
     """The serving engine that runs the model, if its frames, ops or annotations show one."""
-    return next((name for name, names in jobs.ENGINES if profile.timeline.host_kinds(names).any()), None)
+    return next((name for name, names in parallelism.ENGINES if profile.timeline.host_kinds(names).any()), None)
 
 
 def _torch_trains(profile: Profile) -> bool | None:
@@ -42,7 +42,7 @@ def _torch_trains(profile: Profile) -> bool | None:
         return False
     # The host's ops were not recorded, or the whole step is a CUDA graph.
     kernels = np.unique(timeline.name_codes(timeline.on("stream")))
-    return bool(timeline.matches(kernels, jobs.TRAINING_KERNEL).any()) or None
+    return bool(timeline.matches(kernels, parallelism.TRAINING_KERNEL).any()) or None
 
 
 def _fitting(texts: pa.Array, names: Names) -> bool:
