@@ -109,7 +109,33 @@ JSON_FILES = Table(
     ),
 )
 
-TABLES = (PROFILES, LABELS, REMOVALS, JSON_FILES)
+ACCEPTANCES = Table(
+    "podlake_acceptances",
+    "One row per profile of a capture that `podlake check --accept` has made its run's baseline.",
+    (
+        RUN_ID,
+        column("profile_id", TEXT, "The profile, whose id stays even if its capture or its run is renamed."),
+        column("decided_at", pa.timestamp("us"), "When the command ran, in UTC."),
+    ),
+)
+
+NOTICES = Table(
+    "podlake_notices",
+    "One row per alert, or end of one, that `podlake check --notify` has delivered. The latest for each id holds.",
+    (
+        column("notice_id", TEXT, "Identifies the alert and its recipient."),
+        RUN_ID,
+        column("recipient", TEXT, "A short, slow hash of the URL that it went to, and of any `--baseline`."),
+        column("alert", TEXT, "The alert's kind, with the `finding_id` of a finding."),
+        column("capture", TEXT, "The capture that showed it."),
+        column("message", TEXT, "What it said."),
+        column("is_open", BOOL, "False if this is its end."),
+        column("sent_at", pa.timestamp("us"), "When it was delivered, in UTC."),
+        SEQUENCE,
+    ),
+)
+
+TABLES = (PROFILES, LABELS, REMOVALS, JSON_FILES, ACCEPTANCES, NOTICES)
 
 
 def now() -> datetime:

@@ -37,6 +37,7 @@ _LOADED = {
     | duplicates.COLUMNS
     | runs.COLUMNS,
     "_labels": descriptions(log.LABELS.columns),
+    "_acceptances": descriptions(log.ACCEPTANCES.columns),
     answered.LOADED: answered.COLUMNS,
 }
 del _LOADED["_profiles"]["rank"]  # In a view, `rank` is a position. A process's is `process_rank`.
@@ -115,15 +116,19 @@ def open_lake(
     views: Iterable[str] | None = None,
     *,
     users_first: bool = False,
+    private: Iterable[str] = (),
 ) -> OpenLake:
-    """As `connect`, without comments. A name that a user's table shares with a view means the view, by default."""
+    """As `connect`, without comments, and with any `private` views that the public ones do not need.
+
+    A name that a user's table shares with a view means the view, by default.
+    """
 
     def choose(public: list[str]) -> list[str]:
         """The names of the views to make. Raises if one that was asked for is not public."""
         wanted = public if views is None else list(views)
         if missing := [name for name in wanted if name not in public]:
             raise unknown("view", missing[0], public)
-        return wanted
+        return [*wanted, *private]
 
     return _open(lake, run, choose, users_first)
 
@@ -182,6 +187,8 @@ def _with_views(
     _load(database, "_profiles", profiles)
     if _reads(ordered, "_labels"):
         _load(database, "_labels", contents.labels)
+    if _reads(ordered, "_acceptances"):
+        _load(database, "_acceptances", source.records(log.ACCEPTANCES))
     records = None
     if _reads(ordered, answered.LOADED):
         _load(database, answered.LOADED, records := contents.answers)

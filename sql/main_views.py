@@ -35,6 +35,7 @@ MAIN_VIEWS = {
     "How fast is it, and did it get slower?": {
         "throughput": "tokens or examples per second, and MFU",
         "trends": "each capture against the one before",
+        "alerts": "runs that have regressed, or need a look",
     },
     "What was recorded?": {
         "profiles": "each file, with its host and hardware",

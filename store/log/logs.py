@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from podlake.lake.layout import batch_file, own_file
-from podlake.lake.log import answers, catalog
+from podlake.lake.log import alerts, answers, catalog
 from podlake.schemas import TABLES, Table, log
 from podlake.schemas.answers import ANSWERS as ANSWER_RECORDS
 from podlake.schemas.tools import BUILT_IN, MISSING, read_versions, write_versions
@@ -99,4 +99,7 @@ ANSWERS = LogKind(
     DataFiles(_NAMING, _files, lambda record, _: record | {"is_lost": True}),
 )
 
-KINDS = (PROFILES, LABELS, REMOVALS, JSON_FILES, ANSWERS)
+ACCEPTANCES = LogKind(log.ACCEPTANCES, alerts.live_acceptances, "what `podlake check` accepted in it is open again")
+NOTICES = LogKind(log.NOTICES, alerts.live_notices, "`podlake check --notify` may send its alerts again")
+
+KINDS = (PROFILES, LABELS, REMOVALS, JSON_FILES, ANSWERS, ACCEPTANCES, NOTICES)

@@ -1,0 +1,61 @@
+-- One row per capture of `_series` that is judged, with the best level that its run had held before it. Levels are
+-- logarithms of the time for the same work, so their differences are about fractions.
+--
+-- level: 0 for the run's first capture.
+-- scatter: The standard deviation of a capture's level, from the last 100 changes between captures.
+-- own_noise: The change from the capture before that the variation of their steps could explain.
+-- best: The baseline: its `level`, the number of `captures` that it is the mean of, and the `position` of the last of
+--   them. NULL for the first capture.
+WITH pairs AS (SELECT *, pace AS new, lag(pace) OVER (PARTITION BY run_id ORDER BY position) AS base FROM _series),
+changes AS MATERIALIZED (
+    SELECT
+        run_id, position, role,
+        ln(equal_work_ms / base.steady_period_ms) AS change,
+        equal_work_noise_ms / base.steady_period_ms AS own_noise,
+        coalesce(sum(change) OVER (PARTITION BY run_id ORDER BY position), 0) AS level
+    FROM _pace_changes('pairs')
+),
+scatters AS (
+    SELECT
+        run_id,
+        -- The largest change may be the regression. Four changes of 4% stand in for what a short series cannot tell.
+        list_sort(coalesce(arg_max(abs(change), position, 100), []))[:-2] || [0.04, 0.04, 0.04, 0.04] AS sizes,
+        list_median(sizes) AS typical,
+        sqrt(list_avg([size ** 2 FOR size IN sizes IF size <= 5 * typical]) / 2) AS scatter
+    FROM changes
+    GROUP BY run_id
+),
+tamed AS (
+    SELECT
+        *,
+        -- One capture that is far quicker than the two before has not held its level yet.
+        greatest(level, -quantile_disc(-level, 0.5) OVER (history ROWS 2 PRECEDING) - 3 * scatter) AS tame,
+        row_number() OVER history AS so_far
+    FROM changes
+    JOIN (SELECT run_id, scatter FROM scatters) USING (run_id)
+    WHERE role <> 'history'
+    WINDOW history AS (PARTITION BY run_id ORDER BY position)
+),
+held AS (
+    SELECT
+        *,
+        -- The lowest of many means is low by chance, and the more so the fewer captures it has. So they are ranked
+        -- with a handicap.
+        list_min([
+            {rank: mean.level + 8 * scatter / sqrt(mean.captures), level: mean.level, captures: mean.captures, position: position}
+            FOR mean IN [
+                {captures: least(so_far, 3), level: avg(tame) OVER (history ROWS 2 PRECEDING)},
+                {captures: least(so_far, 9), level: avg(tame) OVER (history ROWS 8 PRECEDING)},
+                {captures: least(so_far, 27), level: avg(tame) OVER (history ROWS 26 PRECEDING)},
+                {captures: least(so_far, 81), level: avg(tame) OVER (history ROWS 80 PRECEDING)}
+            ]
+        ]) AS mean
+    FROM tamed
+    WINDOW history AS (PARTITION BY run_id ORDER BY position)
+)
+SELECT
+    run_id, position, level, scatter, own_noise,
+    coalesce(arg_max(mean, position) FILTER (role = 'baseline') OVER earlier, min(mean) OVER earlier) AS best
+FROM held
+WINDOW earlier AS (PARTITION BY run_id ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+QUALIFY role = 'judged'
