@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import shlex
 
 from podlake.cli.terminal import plain
@@ -13,6 +14,17 @@ def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a count")
     return int(text)
+
+
+def percent(text: str) -> float:
+    """Parse a percentage of 0 or more, for argparse."""
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage")
+    return number
 
 
 def label(text: str) -> tuple[str, str]:
@@ -31,3 +43,9 @@ def lake_option(lake: str | None) -> str:
 def add_run(parser: argparse.ArgumentParser) -> None:
     """Add the option `--run`, which narrows a command to one run."""
     parser.add_argument("--run", help="only this run, by name or run_id")
+
+
+def add_baseline(parser: argparse.ArgumentParser) -> None:
+    """Add the option `--baseline`, which chooses by labels what a run is compared with."""
+    told = "compare with the captures that have this label, such as branch=main; it can be repeated"
+    parser.add_argument("--baseline", type=label, action="append", default=[], metavar="K=V", help=told)

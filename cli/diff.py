@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import argparse
 import json
-import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import duckdb
-
-from podlake.cli import arguments, tables, terminal, units
+from podlake.cli import arguments, changes, results, tables, terminal, units
 from podlake.cli.formats import jsonable
 from podlake.cli.queries import explained
+from podlake.cli.results import Row
 from podlake.lake import PodlakeError
 from podlake.lake.errors import some_of
+from podlake.sql import baselines
 from podlake.sql.captures import Sides, find_part, find_sides
-from podlake.sql.connection import connect_own
+from podlake.sql.connection import open_lake
 
-Row = dict[str, Any]
 Grid = list[tables.Column]
 
 _THROUGHPUTS = {"tokens_per_s": "tokens per second", "examples_per_s": "examples per second"}
@@ -41,24 +38,16 @@ _LAYERS_SHOWN = 8
 _LEAST_SHARE = 0.005  # Of the time per step, for a phase to be worth a row.
 
 
-def _percent(text: str) -> float:
-    try:
-        percent = float(text.removesuffix("%"))
-    except ValueError:
-        percent = math.nan
-    if not 0 <= percent < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage")
-    return percent
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("base", metavar="BASE_RUN")
-    parser.add_argument("new", metavar="NEW_RUN")
+    parser.add_argument("base", metavar="BASE_RUN", help="leave it out with --baseline")
+    # With nargs="?", no option could stand between the two.
+    parser.add_argument("new", metavar="NEW_RUN").required = False
     for side in ("base", "new"):
         parser.add_argument(f"--{side}-capture", metavar="CAPTURE", help=f"default: the {side} run's newest")
+    arguments.add_baseline(parser)
     parser.add_argument(
         "--fail-above",
-        type=_percent,
+        type=arguments.percent,
         metavar="PERCENT",
         help="exit 1 if the wall time per step grows by more than this, and by more than the noise; per token or "
         "example if both runs are labelled with tokens_per_step or examples_per_step. Exit 2 if a capture is "
@@ -70,13 +59,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the diff. With a limit, give 1 if it is exceeded, and raise after printing if that cannot be told."""
+    if bool(args.baseline) == (args.new is not None) or (args.baseline and args.base_capture):
+        raise PodlakeError("give either BASE_RUN or --baseline, and then NEW_RUN")
     with explained(args.lake):
-        database = connect_own(args.lake, views=["profiles", "diff_sides", *(macro for _, macro in _PARTS.values())])
-        base, new = find_part(database, args.base, args.base_capture), find_part(database, args.new, args.new_capture)
+        views = ["profiles", "diff_sides", *(macro for _, macro in _PARTS.values())]
+        database = open_lake(args.lake, None, views, private=baselines.VIEWS if args.baseline else ()).database
+        new = find_part(database, args.new or args.base, args.new_capture)
+        if args.baseline:
+            base = baselines.find_baseline(database, args.baseline, *new)
+        else:
+            base = find_part(database, args.base, args.base_capture)
         named = (base[0], new[0], base[1], new[1])
         sides, call = find_sides(database, *named), "(?, ?, base_capture := ?, new_capture := ?)"
         parts = {
-            name: _rows(database, query.format(macro + call), named) if sides.have_steps else []
+            name: results.rows(database, query.format(macro + call), named) if sides.have_steps else []
             for name, (query, macro) in _PARTS.items()
         }
     is_gate, cannot_judge = args.fail_above is not None, f"cannot judge: {'; '.join(sides.flaws)}"
@@ -111,11 +107,6 @@ def _exceeds(step: Row, rate: Row | None, limit: float) -> bool:
     growth = rate["base_value"] / rate["new_value"] - 1 if rate else step["change_fraction"]
     # With one step there is no noise to weigh the change against, so the limit alone decides.
     return (rate or step)["is_significant"] is not False and bool(100 * growth > limit)
-
-
-def _rows(database: duckdb.DuckDBPyConnection, query: str, values: Sequence[Any]) -> list[Row]:
-    found = database.execute(query, values).fetchall()
-    return [dict(zip((column[0] for column in database.description), row, strict=True)) for row in found]
 
 
 def _side(side: Mapping[str, Any]) -> str:
@@ -162,53 +153,32 @@ def _verdict(sides: Sides, step: Row, rate: Row | None, limit: float | None, fai
 
 def _lead(step: Row, phases: list[Row]) -> str:
     """A sentence on the host or the phase that explains the most of a change; empty if the change is noise."""
-    moved = [row for row in phases if row["change_ms_per_step"] * step["change"] > 0]
-    # A host comes first, since the others only wait for it; but not one that explains little.
-    moved = [row for row in moved if row["host"] is None or row["change_ms_per_step"] / step["change"] >= 0.25]
-    if step["is_significant"] is False or not moved:
-        return ""
-    row = moved[0]
-    code = f", in {_code(row)}" if row["function"] else ""
-    place, change = _place(row), _signed("ms", row["change_ms_per_step"])
-    return f" What changed most is {place[0].lower()}{place[1:]}, by {change} a step{code}."
-
-
-def _place(row: Row) -> str:
-    """The phase of a row of `phase_diff`, with its host."""
-    return units.readable("phase", row["phase"]) + (f" on {row['host']}" if row["host"] else "")
-
-
-def _code(row: Row) -> str:
-    """The function of a row of `phase_diff`, with its line."""
-    return str(row["function"] or "") + (f" ({row['source_line']})" if row["source_line"] else "")
+    row = changes.leading(phases, step["change"])
+    return changes.most_changed(row) if row and step["is_significant"] is not False else ""
 
 
 def _phase_grid(phases: list[Row], step: Row) -> Grid:
     """The table of the phases that take any time worth showing, with the hosts that stand out first."""
     least = _LEAST_SHARE * min(step["base_value"], step["new_value"])
     rows = [row for row in phases if max(row["base_ms_per_step"], row["new_ms_per_step"]) >= least]
-    names = [terminal.plain(_place(row)) for row in rows]
+    names = [terminal.plain(changes.place(row)) for row in rows]
     grid = [
         tables.Column("phase, per step", names, False),
-        tables.Column("change", [_signed("ms", row["change_ms_per_step"]) for row in rows], True),
+        tables.Column("change", [changes.signed("ms", row["change_ms_per_step"]) for row in rows], True),
         *(
             tables.Column(side, [units.readable("ms", row[f"{side}_ms_per_step"]) for row in rows], True)
             for side in ("base", "new")
         ),
     ]
-    code = [terminal.plain(_code(row)) for row in rows]
+    code = [terminal.plain(changes.code(row)) for row in rows]
     return [*grid, tables.Column("in", code, False)] if any(code) else grid
-
-
-def _signed(unit: str, value: float | None) -> str:
-    return ("+" if value and value > 0 else "") + units.readable(unit, value)
 
 
 def _metric_grid(metrics: list[Row]) -> Grid:
     rows = [row for name in _METRICS for row in metrics if row["metric"] == name]
 
     def column(heading: str, name: str, signed: bool = False) -> tables.Column:
-        write = _signed if signed else units.readable
+        write = changes.signed if signed else units.readable
         return tables.Column(heading, [write(row["metric"], row[name]) for row in rows], True)
 
     return [
@@ -216,7 +186,7 @@ def _metric_grid(metrics: list[Row]) -> Grid:
         column("base", "base_value"),
         column("new", "new_value"),
         column("change", "change", signed=True),
-        tables.Column("%", [_signed("fraction", row["change_fraction"]) for row in rows], True),
+        tables.Column("%", [changes.signed("fraction", row["change_fraction"]) for row in rows], True),
         column("noise", "noise"),
     ]
 
@@ -244,7 +214,7 @@ def _changes(rows: list[Row], subject: str, heading: str) -> Grid:
 
     return [
         tables.Column(heading, [terminal.plain(row[subject]) for row in rows], False),
-        tables.Column("change", [_signed("ms", row["change_ms_per_step"]) for row in rows], True),
+        tables.Column("change", [changes.signed("ms", row["change_ms_per_step"]) for row in rows], True),
         tables.Column("status", [row["status"] for row in rows], False),
         tables.Column("base", times("base_ms_per_step"), True),
         tables.Column("new", times("new_ms_per_step"), True),
@@ -269,18 +239,13 @@ def _table(verdict: str, sides: list[str], grids: list[Grid], notes: list[str]) 
         yield from ("", note)
 
 
-def _escaped(text: str) -> str:
-    """Names stay text. An underscore within a word is no markup."""
-    return re.sub(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", terminal.plain(text))
-
-
 def _markdown(verdict: str, sides: list[str], grids: list[Grid], notes: list[str]) -> Iterator[str]:
-    yield from (_escaped(verdict), "", *(f"- {_escaped(side)}" for side in sides))
+    yield from (terminal.markdown(verdict), "", *(f"- {terminal.markdown(side)}" for side in sides))
     for grid in grids:
         yield ""
         yield f"| {' | '.join(column.heading for column in grid)} |"
         yield f"|{'|'.join('---:' if column.is_number else '---' for column in grid)}|"
         for cells in zip(*(column.cells for column in grid), strict=True):
-            yield f"| {' | '.join(map(_escaped, cells))} |"
+            yield f"| {' | '.join(map(terminal.markdown, cells))} |"
     for note in notes:
         yield from ("", note)

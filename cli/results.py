@@ -9,6 +9,7 @@ import duckdb
 
 from podlake.cli import tables, terminal, units
 
+Row = dict[str, Any]
 Values = dict[str, Sequence[Any]]
 
 # Where all rows agree on these, they are said once, above the table.
@@ -20,6 +21,12 @@ def fetch(database: duckdb.DuckDBPyConnection, query: str, limit: int = 0, **par
     """A query's columns, with one row more than the limit if there is one; empty if it has no rows."""
     rows = database.execute(query + (f" LIMIT {limit + 1}" if limit else ""), parameters).fetchall()
     return dict(zip((column[0] for column in database.description), zip(*rows, strict=True), strict=bool(rows)))
+
+
+def rows(database: duckdb.DuckDBPyConnection, query: str, values: Sequence[Any] = ()) -> list[Row]:
+    """A query's rows, each by column."""
+    found = database.execute(query, values).fetchall()
+    return [dict(zip((column[0] for column in database.description), row, strict=True)) for row in found]
 
 
 def length(values: Values) -> int:

@@ -29,6 +29,11 @@ def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def markdown(text: str) -> str:
+    """Escape Markdown, so that names stay text. An underscore within a word is no markup."""
+    return re.sub(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(text))
+
+
 def shorten(text: str, cells: int) -> str:
     """Text cut to at most `cells` cells. The middle goes, since names of runs and ops differ at both ends."""
     if cell_len(text) <= cells:

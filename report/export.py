@@ -30,6 +30,8 @@ _DETAIL = {"events", "gpu_events", "tpu_events"}
 _DETAIL |= {"collectives", "critical_path", "memory_timeline", "memory_viewer_heap", "tf_data_executions"}
 # So are these, which repeat a large table for each host.
 _DETAIL |= {f"{view}_by_host" for view in ("hlo_op_stats", "kernel_stats", "memory_viewer", "op_profile", "roofline")}
+# This one depends on the time at which it is asked.
+_DETAIL |= {"alerts"}
 
 _DESCRIPTIONS = {
     None: "One row per exported table and column, for tools that show no comments.",

@@ -115,6 +115,7 @@ ACCEPTANCES = Table(
     (
         RUN_ID,
         column("profile_id", TEXT, "The profile, whose id stays even if its capture or its run is renamed."),
+        column("was_read", BOOL, "False if its file was rejected, so that a good file in its place is still judged."),
         column("decided_at", pa.timestamp("us"), "When the command ran, in UTC."),
     ),
 )

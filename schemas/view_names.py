@@ -1,6 +1,7 @@
 """The names of podlake's public views, which a user's table may not take. `scripts/generate.py` writes this."""
 
 VIEW_NAMES = (
+    "alerts",
     "bottlenecks",
     "channels",
     "clock_offsets",
@@ -16,6 +17,7 @@ VIEW_NAMES = (
     "event_kinds",
     "event_stats",
     "events",
+    "finding_history",
     "finding_kinds",
     "fleet",
     "fleet_costs",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import duckdb
 
 from podlake.lake import PodlakeError
+from podlake.sql.captures import find_sides
 
 Labels = Sequence[tuple[str, str]]
 
@@ -28,20 +29,21 @@ def spelt(labels: Labels) -> str:
     return " and ".join(f"{key}={value}" for key, value in labels)
 
 
-def judge_by(database: duckdb.DuckDBPyConnection, labels: Labels, run_ids: Sequence[str]) -> None:
-    """Make the alerts of a connection set the newest capture of some runs against the captures with some labels."""
+def judge_by(database: duckdb.DuckDBPyConnection, labels: Labels, run_id: str | None) -> None:
+    """Make a connection's alerts set the newest capture of a run, or of each, against the captures with some labels."""
     _want(database, labels)
-    newest = "SELECT run_id, capture FROM _watched WHERE is_latest AND run_id IN (SELECT unnest(?::VARCHAR[]))"
-    database.execute(f"CREATE TABLE _targets AS {newest}", [list(run_ids)])
+    newest = "SELECT run_id, capture FROM _watched WHERE is_latest AND NOT is_accepted AND coalesce(run_id = ?, true)"
+    database.execute(f"CREATE TABLE _targets AS {newest}", [run_id])
     database.execute(_SERIES)
 
 
 def find_baseline(
-    database: duckdb.DuckDBPyConnection, labels: Labels, run_id: str, capture: str
-) -> tuple[str, str]:
+    database: duckdb.DuckDBPyConnection, labels: Labels, run: str, capture: str | None
+) -> tuple[str, str | None]:
     """The `run_id` and the name of the newest capture that some labels choose for another. Raises if there is none."""
+    new = find_sides(database, run, run, None, capture).new
     _want(database, labels)
-    database.execute("CREATE TABLE _targets AS SELECT ? AS run_id, ? AS capture", [run_id, capture])
+    database.execute("CREATE TABLE _targets AS SELECT ? AS run_id, ? AS capture", [new["run_id"], new["capture"]])
     found = database.execute("SELECT member FROM _baselines('_targets', '_wanted') WHERE age = 1").fetchall()
     if not found:
         raise PodlakeError(f"no other capture that can be judged has {spelt(labels)}; see `podlake show labels`")

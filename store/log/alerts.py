@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -13,14 +14,21 @@ from podlake.schemas import log
 
 
 def live_acceptances(records: pa.Table) -> pa.Table:
-    """One record for each accepted profile."""
-    return catalog.first_of_each(records, "profile_id", [("decided_at", "ascending")])
+    """The latest record of each accepted profile."""
+    return catalog.first_of_each(records, "profile_id", [("decided_at", "descending")])
 
 
-def accept(lake: Lake, profiles: Iterable[tuple[str, str]]) -> None:
-    """Commit that the captures of some profiles are accepted. Each is given as its `run_id` and its `profile_id`."""
-    rows = ({"run_id": run_id, "profile_id": profile_id, "decided_at": log.now()} for run_id, profile_id in profiles)
+def accept(lake: Lake, profiles: Iterable[tuple[str, str, bool]]) -> None:
+    """Commit that the captures of some profiles are accepted. Each is its `run_id`, `profile_id` and `was_read`."""
+    names, when = ("run_id", "profile_id", "was_read"), log.now()
+    rows = (dict(zip(names, profile, strict=True), decided_at=when) for profile in profiles)
     lake.commit(log.ACCEPTANCES, log.ACCEPTANCES.from_rows(rows))
+
+
+def accepted_at(lake: Lake) -> dict[str, datetime]:
+    """When each run was last accepted, by its `run_id`."""
+    records = lake.records(log.ACCEPTANCES).sort_by("decided_at")
+    return dict(zip(records["run_id"].to_pylist(), records["decided_at"].to_pylist(), strict=True))
 
 
 def live_notices(records: pa.Table) -> pa.Table:

@@ -21,10 +21,11 @@ regressions AS (
     SELECT
         s.run_id, 1 AS gravity, 'regression' AS kind, own.member.capture AS judged_capture,
         onset.member.capture AS since_capture, change_fraction,
-        base.member.run_id AS base_run_id, base.member.run AS base, base.member.capture AS base_capture,
+        base.member.run_id AS base_run_id, base.member.capture AS base_capture,
         format(
-            'The same work takes {:.1f}% {} than at the baseline, since capture {}.',
-            abs(100 * change_fraction), if(change_fraction < 0, 'less time', 'longer'), since_capture
+            'The same work takes {:.1f}% {} than at the baseline ({}), since capture {}.',
+            abs(100 * change_fraction), if(change_fraction < 0, 'less time', 'longer'),
+            concat_ws(', ', if(base_run_id = s.run_id, NULL, base.member.run), base_capture), since_capture
         ) AS message
     FROM _standings AS s
     JOIN series AS own USING (run_id, position)
@@ -90,7 +91,7 @@ silences AS (
 )
 SELECT
     run_id, run, coalesce(judged_capture, capture) AS capture, kind, concat_ws(':', kind, finding_id) AS alert, gravity,
-    since_capture, change_fraction, base_run_id, base, base_capture, finding_id, message,
+    since_capture, change_fraction, base_run_id, base_capture, finding_id, message,
     coalesce(a.is_pending, false) AS is_pending
 FROM (
     FROM regressions UNION ALL BY NAME FROM unjudged UNION ALL BY NAME FROM findings UNION ALL BY NAME FROM silences

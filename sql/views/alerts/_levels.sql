@@ -18,12 +18,13 @@ changes AS MATERIALIZED (
 scatters AS (
     SELECT
         run_id,
-        -- The largest change may be the regression. Four changes of 4% stand in for what a short series cannot tell.
-        list_sort(coalesce(arg_max(abs(change), position, 100), []))[:-2] || [0.04, 0.04, 0.04, 0.04] AS sizes,
+        -- A drift is no noise, and the largest change may be the regression.
+        if(len(recent) > 4, list_median(recent), 0) AS drift,
+        -- Four changes of 4% stand in for what a short series cannot tell.
+        list_sort([abs(each - drift) FOR each IN recent])[:-2] || [0.04, 0.04, 0.04, 0.04] AS sizes,
         list_median(sizes) AS typical,
         sqrt(list_avg([size ** 2 FOR size IN sizes IF size <= 5 * typical]) / 2) AS scatter
-    FROM changes
-    GROUP BY run_id
+    FROM (SELECT run_id, coalesce(arg_max(change, position, 100), []) AS recent FROM changes GROUP BY run_id)
 ),
 tamed AS (
     SELECT

@@ -13,7 +13,7 @@ WITH files AS (
         bool_or(status <> 'ok' OR bad_code IS NOT NULL) AS is_partial,
         bool_or(a.profile_id IS NOT NULL) AS has_acceptance
     FROM _profiles
-    LEFT JOIN (SELECT DISTINCT profile_id FROM _acceptances) AS a USING (profile_id)
+    LEFT JOIN (SELECT DISTINCT profile_id FROM _acceptances WHERE was_read) AS a USING (profile_id)
     GROUP BY run_id, capture
 ),
 captures AS (
