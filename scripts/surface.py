@@ -125,8 +125,15 @@ def broken(released: Surface, present: Surface) -> dict[str, tuple[list[str], li
     return {
         key: (facts, present.get(key))
         for key, facts in released.items()
-        if key not in present or present[key][: len(facts)] != facts
+        if key not in present or not _still_holds(key, facts, present[key])
     }
+
+
+def _still_holds(key: str, before: list[str], now: list[str]) -> bool:
+    """Facts may be added at the end, and a required argument may become optional."""
+    if key.endswith(" requires"):
+        return {*now[0].split(", ")} <= {*before[0].split(", "), ""}
+    return now[: len(before)] == before
 
 
 def unannounced(released: Surface, present: Surface, changelog: str) -> set[str]:

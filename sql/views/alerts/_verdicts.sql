@@ -13,7 +13,7 @@ WITH measured AS (
         -- Two captures decide. The other two tests ask for more, so that they add few false alerts.
         [
             greatest(most, least(
-                (t.noise + if(span = 2, 0, 0.75)) * scatter * sqrt(1 / span + 1 / best.captures), ln(1 + t.most_noise)
+                (t.noise + if(span = 2, 0.25, 1)) * scatter * sqrt(1 / span + 1 / best.captures), ln(1 + t.most_noise)
             ))
             FOR span IN [1, 2, 4]
         ] AS allowances,
