@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -19,8 +20,13 @@ from podlake.sql.connection import open_lake
 
 Grid = list[tables.Column]
 
-_THROUGHPUTS = {"tokens_per_s": "tokens per second", "examples_per_s": "examples per second"}
+_THROUGHPUTS = {
+    "tokens_per_s": "tokens per second",
+    "examples_per_s": "examples per second",
+    "batches_per_s": "like batches per second",
+}
 _METRICS = _THROUGHPUTS | {
+    **{f"{phase}_ms": f"like {phase} step" for phase in ("prefill", "decode", "mixed")},
     "steady_period_ms": "time per step",
     "step_median_ms": "median step",
     "peak_bytes": "peak memory",
@@ -50,8 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=arguments.percent,
         metavar="PERCENT",
         help="exit 1 if the wall time per step grows by more than this, and by more than the noise; per token or "
-        "example if both runs are labelled with tokens_per_step or examples_per_step. Exit 2 if a capture is "
-        "unreadable or partial, or has lost hosts",
+        "example if both runs are labelled with tokens_per_step or examples_per_step; between servers, for like "
+        "batches. Exit 2 if a capture is unreadable or partial, or has lost hosts",
     )
     parser.add_argument("--format", choices=("table", "json", "markdown"), default="table")
     parser.add_argument("--limit", type=arguments.count, default=15, help="ops to print; 0 for all (default: 15)")
@@ -93,7 +99,9 @@ def run(args: argparse.Namespace) -> int:
             verdict = f"{cannot_judge[0].upper()}{cannot_judge[1:]}."
             verdict += " The figures below are only of what was recorded." * sides.have_steps
         else:
-            verdict = _verdict(sides, step, rate, args.fail_above, failed) + _lead(step, parts["phases"])
+            verdict = _verdict(sides, step, rate, args.fail_above, failed)
+            # Another mix of requests moves every phase, so between servers only a change of like batches has a lead.
+            verdict += _lead(step, parts["phases"]) if not _is_another_mix(step, rate) else ""
         write = _markdown if args.format == "markdown" else _table
         grids, notes = (_grids(parts, step, args.limit), _notes(parts["ops"], args.limit)) if step else ([], [])
         print(*write(verdict, [_side(side) for side in (sides.base, sides.new) if side], grids, notes), sep="\n")
@@ -107,6 +115,13 @@ def _exceeds(step: Row, rate: Row | None, limit: float) -> bool:
     growth = rate["base_value"] / rate["new_value"] - 1 if rate else step["change_fraction"]
     # With one step there is no noise to weigh the change against, so the limit alone decides.
     return (rate or step)["is_significant"] is not False and bool(100 * growth > limit)
+
+
+def _is_another_mix(step: Row, rate: Row | None) -> bool:
+    """Whether the mean step of a server has moved by over a tenth for no other reason than its batches."""
+    if rate is None or rate["metric"] != "batches_per_s":
+        return False
+    return bool(abs(math.log((1 + step["change_fraction"]) * (1 + rate["change_fraction"]))) > 0.1)
 
 
 def _side(side: Mapping[str, Any]) -> str:
@@ -148,6 +163,8 @@ def _verdict(sides: Sides, step: Row, rate: Row | None, limit: float | None, fai
     return (
         f"The throughput of {new} is {amount} than that of {base}: {rates} {_THROUGHPUTS[rate['metric']]}. "
         f"{noise}{outcome} A step is {change}: {times}."
+        + " The mix of requests differs, and so will the figures per step."
+        * _is_another_mix(step, rate)
     )
 
 

@@ -24,6 +24,8 @@ _HEADINGS = {
     "lost_device_seconds": "lost device time",
     "total_ms_per_step": "time per step",
     "fraction": "share",
+    "token_ms": "time per token",
+    "p99_token_ms": "p99",
     "model_flops_utilization": "MFU",
     "min_flops_utilization": "flops utilization at least",
 }

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from podlake.schemas import capture_sums, replays
+from podlake.schemas import capture_sums, replays, serving
 from podlake.schemas.events import STEP_INDEX
 from podlake.schemas.log import BATCH_ID, RUN_ID
 from podlake.schemas.replays import ALIGNED_INDEX, PROFILE_ID
@@ -298,4 +298,5 @@ TABLES = (
     *(ALIGNED_STEPS, CLOCK_OFFSETS, PERIODS, DEVICE_PERIODS, WALL_TIME, SUMMARIES),
     *(STRAGGLER_STEPS, STRAGGLERS, FINDINGS, replays.REPLAYS, replays.CALL_WAITS, replays.PATH_PARTS),
     *capture_sums.TABLES,
+    *serving.ANSWERED,
 )

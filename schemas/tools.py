@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from podlake.schemas import device_ops, inputs, memory, model, times, wall
+from podlake.schemas import device_ops, inputs, memory, model, serving, times, wall
 from podlake.schemas.table import Table
 
 # Raise this when decoding or normalising gives something else for the same file, which outdates every tool here.
@@ -42,6 +42,7 @@ BUILT_IN = {
     "offload_times": Output(2, (device_ops.OFFLOAD_TIMES,)),
     "scope_times": Output(1, (model.SCOPE_TIMES,)),
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
+    "serving_times": Output(1, (serving.SERVING_TIMES, serving.SERVING_KERNEL_TIMES)),
 }
 
 # What a record's `tool_versions` holds in place of a version, each lower than any.

@@ -33,6 +33,7 @@ MAIN_VIEWS = {
         "memory_at_peak": "the allocations that make up that peak",
     },
     "How fast is it, and did it get slower?": {
+        "serving_summary": "a server's time per token, rates and batches",
         "throughput": "tokens or examples per second, and MFU",
         "trends": "each capture against the one before",
         "alerts": "runs that have regressed, or need a look",

@@ -14,6 +14,7 @@ from podlake.transforms.tools import (
     op_times,
     program_runs,
     scope_times,
+    serving_times,
     setups,
     slice_exchanges,
     step_times,
@@ -41,6 +42,7 @@ TOOLS: tuple[Tool, ...] = (
     offload_times.TOOL,
     scope_times.TOOL,
     program_runs.TOOL,
+    serving_times.TOOL,
 )
 
 __all__ = ["TOOLS", "Tool", "check_tools"]

@@ -37,6 +37,15 @@ TOKEN_APPEND = Names(r"^aten::cat$", "aten::cat")
 # Transformers joins the verdicts of its stopping criteria after each token.
 STOP_TEST = Names(r"^aten::(__or__|bitwise_or|isin)$", "aten::__or__", "aten::isin")
 
+# The compiled programs of a server in plain JAX. Both phases must be there, since a decoder of images decodes too.
+PROGRAMS = (
+    ("prefill", Names(r"prefill", "jit_prefill", "PjitFunction(_prefill_jit)")),
+    ("decode", Names(r"decode|generate", "jit_decode_step", "PjitFunction(generate)")),
+)
+EXPERT_KERNEL = Names(r"matmul_ogs|(?i:grouped_?gemm)|^t?gmm", "_matmul_ogs_NNT_bf16", "gmm-g_8", unlike=["sgemm"])
+# What XLA writes around an op's name.
+OP_NUMBERING = Names(r"^%|(\.\d+)* = .*|(\.\d+)+$", "%fusion.3 = f32[8] fusion()", "all-reduce.12", unlike=["aten::mm"])
+
 
 class ServedBatch(NamedTuple):
     """What one step of a server works on. None is unknown."""

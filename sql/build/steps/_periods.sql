@@ -22,7 +22,9 @@ placed AS (
 hosts AS (
     SELECT
         *,
-        count(*) OVER own > 2 AND median(compute_ms) OVER own > 0 AS has_usual_step,
+        -- A server's steps differ by their batches, so a long first one is a prefill and no warm-up.
+        count(*) OVER own > 2 AND median(compute_ms) OVER own > 0
+            AND profile_id NOT IN (SELECT profile_id FROM _serving_times WHERE step_index IS NOT NULL) AS has_usual_step,
         greatest(median(period_ms) OVER own, 0.75 * max(period_ms - stall_ms) FILTER (NOT is_early) OVER own) AS usual_ms,
         avg(compiles::INTEGER) OVER own > 0.5 AS always_compiles,
         count(busy_ms) OVER own > 0 AS has_device

@@ -58,6 +58,11 @@ described AS MATERIALIZED (
     LEFT JOIN (SELECT run_id, capture, steady_period_ms FROM _paces) USING (run_id, capture)
     LEFT JOIN (SELECT run_id, capture, job_devices FROM _jobs) USING (run_id, capture)
 ),
+paces AS (
+    SELECT any_value(p) FILTER (side = 'base') AS base, any_value(p) FILTER (side = 'new') AS new
+    FROM _paces AS p
+    JOIN sides USING (run_id, capture)
+),
 judged AS (
     SELECT
         s.*,
@@ -70,6 +75,8 @@ judged AS (
             WHEN NOT s.is_readable THEN format('no file of {}, could be read: {}', named, cause)
             WHEN s.is_partial OR s.files > 0 THEN format('{}, is partial: {}', named, cause)
             WHEN NOT s.has_steps THEN format('{}, has no steps to compare; see `podlake show problems`', named)
+            WHEN s.side = 'new' AND (SELECT unit = 'batches' AND equal_work_ms IS NULL FROM _pace_changes('paces'))
+                THEN format('{}, served no batch of the same phase and size as the base; send both the same load', named)
             WHEN s.is_whole THEN NULL
             WHEN len(s.ranks) > 0 AND len(lost_ranks) > 0 THEN format(
                 '{}, lost hosts: it has no steps of rank{} {}{}, which the other has',

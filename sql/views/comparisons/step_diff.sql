@@ -1,12 +1,12 @@
 -- One row per figure of two runs' latest captures, or of the captures named: the step time, its parts, and peak memory.
--- `podlake diff` judges by `tokens_per_s` or `examples_per_s` if both sides have it, or else by `steady_period_ms`.
+-- `podlake diff` judges by the figure that ends in `_per_s` if there is one, or else by `steady_period_ms`.
 --
 -- @macro base_run, new_run, base_capture := NULL, new_capture := NULL
 -- run: The new run.
 -- base: The run that it is compared with.
 -- compared_capture: That run's capture.
 -- metric: The column of `overview` or `throughput`, or `peak_bytes` for the highest peak of any allocator. Its name
---   ends in its unit.
+--   ends in its unit. Servers have `batches_per_s`, `prefill_ms`, `decode_ms` and `mixed_ms`, of their like batches.
 -- base_value: The figure in the base run.
 -- new_value: The figure in the new run.
 -- change: New less base.
@@ -59,7 +59,17 @@ metrics AS (
         rate * base.steady_period_ms / nullif(equal_work_ms, 0),
         rate * equal_work_noise_ms / nullif(equal_work_ms, 0)
     FROM changes
-    WHERE unit IS NOT NULL
+    WHERE unit IN ('tokens', 'examples')
+    UNION ALL
+    SELECT
+        'batches_per_s', 1e3 * list_sum([m.steps FOR m IN matches]) / list_sum([m.base_ms FOR m IN matches]) AS rate,
+        rate * base.steady_period_ms / equal_work_ms, rate * equal_work_noise_ms / equal_work_ms
+    FROM changes
+    WHERE unit = 'batches' AND equal_work_ms > 0
+    UNION ALL
+    SELECT m.phase || '_ms', sum(m.base_ms) / sum(m.steps), sum(m.new_ms) / sum(m.steps), NULL
+    FROM (SELECT unnest(matches) AS m FROM changes WHERE unit = 'batches')
+    GROUP BY ALL
 )
 SELECT
     n.run_id, n.run, n.capture, b.run AS base, b.capture AS compared_capture, metric, base_value, new_value,

@@ -5,7 +5,8 @@
 -- change_fraction: The growth of `steady_period_ms` since then.
 -- change_since_first_fraction: Its growth since the run's first capture, which shows a slow drift.
 -- is_regression: It grew by more than `thresholds.regression`, and by more than the noise. Where both captures have a
---   throughput, what counts is the time for the same number of tokens, or else of examples.
+--   throughput, what counts is the time for the same number of tokens, or else of examples. Between servers,
+--   it is the time for batches of the same phase and size.
 -- previous_steady_period_ms: The `steady_period_ms` of the capture before.
 -- tokens_per_s: As in `throughput`.
 -- examples_per_s: As in `throughput`.
@@ -36,7 +37,7 @@ SELECT
     ) AS is_regression,
     steady_period_ms,
     base.steady_period_ms AS previous_steady_period_ms,
-    1e3 * new.tokens_per_step / nullif(steady_period_ms, 0) AS tokens_per_s,
+    1e3 * coalesce(new.tokens_per_step, new.served_tokens) / nullif(steady_period_ms, 0) AS tokens_per_s,
     1e3 * new.examples_per_step / nullif(steady_period_ms, 0) AS examples_per_s,
     if(unit IS NULL, NULL, base.steady_period_ms / nullif(equal_work_ms, 0) - 1) AS throughput_change_fraction,
     min_flops_utilization

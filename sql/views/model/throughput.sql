@@ -1,6 +1,7 @@
--- One row per capture with steps whose run is labelled with the work in a step: its pace in the model's own units.
+-- One row per capture with steps whose work in a step is labelled, or stated by a server: its pace in the model's units.
 -- All rates are over wall time after the warm-up, with everything between the steps.
 --
+-- tokens_per_step: Tokens in a step of the whole job: by the label of this name, or else a server's mean.
 -- examples_per_s: Examples of the whole job in a second.
 -- tokens_per_s: Tokens of the whole job in a second.
 -- examples_per_device_per_s: Those examples over `job_devices`.
@@ -11,9 +12,10 @@
 -- @show SELECT run, steady_period_ms, examples_per_s, tokens_per_s, examples_per_device_per_s, tokens_per_device_per_s,
 --   model_flops_utilization, job_devices, capture FROM throughput ORDER BY run, capture
 SELECT
-    run_id, run, capture, steady_period_ms, job_devices, j.examples_per_step, j.tokens_per_step, model_flops_per_step,
+    run_id, run, capture, steady_period_ms, job_devices, j.examples_per_step,
+    coalesce(j.tokens_per_step, served_tokens) AS tokens_per_step, model_flops_per_step,
     1e3 * j.examples_per_step / steady_period_ms AS examples_per_s,
-    1e3 * j.tokens_per_step / steady_period_ms AS tokens_per_s,
+    1e3 * coalesce(j.tokens_per_step, served_tokens) / steady_period_ms AS tokens_per_s,
     examples_per_s / job_devices AS examples_per_device_per_s,
     tokens_per_s / job_devices AS tokens_per_device_per_s,
     model_flops_per_step / steady_period_ms / job_devices / 1e9 AS model_tflops_per_device,
@@ -23,4 +25,4 @@ JOIN _paces USING (run_id, run, capture)
 LEFT JOIN (
     SELECT run_id, capture, avg(peak_tflops) AS peak_tflops FROM _rated_devices WHERE kind <> 'sparse_core' GROUP BY ALL
 ) USING (run_id, capture)
-WHERE steady_period_ms > 0 AND coalesce(j.examples_per_step, j.tokens_per_step, model_flops_per_step) IS NOT NULL
+WHERE steady_period_ms > 0 AND coalesce(j.examples_per_step, j.tokens_per_step, served_tokens, model_flops_per_step) IS NOT NULL
