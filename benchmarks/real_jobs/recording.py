@@ -33,6 +33,7 @@ class Take:
     is_traced: bool
     is_fixed: bool
     steps: int = 24
+    has_shapes: bool = True
 
     def has(self, fault: str) -> bool:
         return self.fault == fault
@@ -52,7 +53,7 @@ class Take:
             profiler = torch.profiler.profile(
                 schedule=torch.profiler.schedule(wait=0, warmup=0, active=2 * self.steps) if self.is_marked else None,
                 on_trace_ready=torch.profiler.tensorboard_trace_handler(str(self.folder), use_gzip=True),
-                record_shapes=True,
+                record_shapes=self.has_shapes,
                 with_stack=self.is_traced,
             )
         elif framework == "none":
