@@ -163,6 +163,7 @@ SUMMARIES = Table(
             step_max_ms="The longest step.",
             period_ms="Mean wall time per step, with the warm-up.",
             steady_period_ms="The job's pace: wall time per step after the warm-up, with all between the steps.",
+            profiler_ms="The estimated part of it that the profiler itself causes; NULL with few host events.",
             spread_ms="Its variation from step to step, by the median deviation, which stalls do not widen.",
             hiccup_ms="What the slowest step adds to it by being slower than any other, for no known cause.",
         ),

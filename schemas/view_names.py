@@ -77,6 +77,7 @@ VIEW_NAMES = (
     "podlake_blame_times",
     "podlake_offload_times",
     "podlake_phase_times",
+    "podlake_profiler_times",
     "podlake_program_runs",
     "podlake_scope_times",
     "podlake_serving_kernel_times",

@@ -52,6 +52,17 @@ BLAME_TIMES = Table(
     ),
 )
 
+PROFILER_TIMES = Table(
+    "podlake_profiler_times",
+    "One row per period and phase that the profiler's own cost has lengthened; none if the trace has few host events.",
+    (
+        STEP_INDEX,
+        PHASE,
+        column("profiler_ps", INT64, "The estimated part of the phase that the job would not spend unprofiled."),
+        column("most_profiler_ps", INT64, "The upper bound of that estimate."),
+    ),
+)
+
 STRETCHES = Table(
     "podlake_stretches",
     "One row per device, stretch of its wall time and phase. Whatever is brief shares a stretch with its neighbours.",

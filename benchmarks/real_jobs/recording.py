@@ -67,7 +67,7 @@ class Take:
             yield profiler
             clock = self.per_step(began)
         self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "clock.json").write_text(json.dumps(clock | (noted or {})))
+        (self.folder / "clock.json").write_text(json.dumps({"steps": self.steps, **clock, **(noted or {})}))
 
     def per_step(self, began: dict[str, float]) -> dict[str, float]:
         """How far each clock has gone since `began`, for each step."""

@@ -35,12 +35,14 @@ SELECT
         WHEN len(f.steps) IN (1, 2)
             THEN format(' This rests on only {} of {} steps.', ['one', 'two'][len(f.steps)], steady_steps)
         ELSE ''
-    END AS evidence,
+    END || coalesce(profiler_note, '')
+        || if(judged_fraction < sure_from, ' Without the profiler it may not matter: time the job without it.', '')
+        AS evidence,
     a.advice,
     k.title,
     coalesce(f.subject, op_name) AS subject,
     CASE
-        WHEN f.confidence = 'low' THEN 'low'
+        WHEN f.confidence = 'low' OR judged_fraction < sure_from THEN 'low'
         WHEN f.confidence = 'medium' OR is_estimate OR lost_ms_per_step IS NOT NULL AND steady_steps <= 2 THEN 'medium'
         ELSE 'high'
     END AS confidence,
@@ -59,5 +61,6 @@ JOIN (
 JOIN _predictions USING (run_id, capture)
 LEFT JOIN (SELECT run_id, capture, unnest(savings, recursive := true) FROM _trusted_replays) AS saved
     USING (run_id, capture, kind)
+LEFT JOIN _profiler_shares USING (run_id, capture, kind, threshold)
 LEFT JOIN finding_kinds AS k USING (kind)
 LEFT JOIN _advice('numbered') AS a USING (id)

@@ -1,5 +1,6 @@
 -- One row per capture and way to lose wall time, by the typical host that was not blamed. So a straggler's own
--- excess, and the others' wait for it, count in the straggler finding alone. Warm-up steps are left out.
+-- excess, and the others' wait for it, count in the straggler finding alone. Warm-up steps are left out, and so is
+-- the profiler's own share of `launch` and `host`.
 --
 -- host: The host where it is worst, if that one stands out.
 -- part: A phase, or `communication`. Time that nothing explains is `idle` on a device, and `host` without one.
@@ -21,12 +22,16 @@ WITH places AS (
 recorded AS (
     SELECT
         p.* EXCLUDE (is_whole), transfer_ms, hardware = 'CPU' AS is_cpu, is_eager, is_blamed,
+        greatest(host_ms - coalesce(profiler_host_ms, 0), 0) AS own_host_ms,
+        greatest(kernel_launch_ms - coalesce(profiler_launch_ms, 0), 0) AS own_launch_ms,
         is_blamed IS NOT NULL AS is_compared,
         -- In a step that a host did not record, the wait for that host would pass for transfer.
         hosts = max(hosts) OVER (PARTITION BY run_id, capture) AS has_all_hosts
     FROM _periods AS p
     JOIN _judged_captures USING (run_id, capture)
     LEFT JOIN places USING (profile_id, step_index)
+    LEFT JOIN (SELECT * RENAME (profile_id AS costed_id, step_index AS costed_step) FROM _profiler_costs)
+        ON costed_id = profile_id AND costed_step IS NOT DISTINCT FROM step_index
     WHERE is_steady AND counts AND (step_index IS NOT NULL OR steps = 0)
 ),
 typical AS (
@@ -46,10 +51,10 @@ losses AS MATERIALIZED (
             input_ms AS input, checkpoint_ms AS "checkpoint", eval_ms AS eval, gc_ms AS gc, compile_ms AS compile,
             output_ms AS output, offload_ms AS offload, sync_ms AS sync,
             if(has_all_hosts, least(coalesce(transfer_ms, 0), collective_ms) + device_to_device_ms, NULL) AS communication,
-            host_ms + if(is_cpu, other_ms, 0) AS host,
+            own_host_ms + if(is_cpu, other_ms, 0) AS host,
             if(is_cpu OR is_eager, 0, other_ms) AS idle,
             -- Where most ops are eager, that is why the device waits for launches too.
-            if(is_eager, 0, kernel_launch_ms) AS launch,
+            if(is_eager, 0, own_launch_ms) AS launch,
             eager_ms + if(is_eager, kernel_launch_ms + if(is_cpu, 0, other_ms), 0) AS eager
         FROM typical
     )

@@ -10,11 +10,12 @@ WITH hosts AS (
         max(period_ms - stall_ms, 2) FILTER (is_steady) AS slowest,
         avg(COLUMNS('^(collective|device_to_device|offload|output|input|checkpoint|eval|gc|compile|eager|sync)_ms$'))
             FILTER (is_steady),
-        avg(COLUMNS('^(kernel_launch|other|device_compute|host_compute|idle|infeed|outfeed|barrier|period)_ms$'))
+        avg(COLUMNS('^(kernel_launch|other|device_compute|host_compute|idle|infeed|outfeed|barrier|period|profiler)_ms$'))
             FILTER (is_steady)
     FROM _periods
     LEFT JOIN (SELECT profile_id, step_index, infeed_ms, outfeed_ms, barrier_ms FROM _host_steps)
         USING (profile_id, step_index)
+    LEFT JOIN _profiler_costs USING (profile_id, step_index)
     WHERE step_index IS NOT NULL
     GROUP BY run_id, capture, profile_id, counts
 ),

@@ -7,6 +7,7 @@
 -- started_at: When the recording began, in UTC, if the files say.
 -- input_bound: `input_fraction` is 5% or more, or as `thresholds.input` says.
 -- compute_32bit_fraction: The share on wider types.
+-- unprofiled_period_ms: The estimated wall time per step without the profiler.
 -- is_partial: A file of the capture was rejected or lacks data; see `problems`.
 WITH files AS (
     SELECT
@@ -34,7 +35,8 @@ SELECT
     device_idle_fraction, flops_utilization, duty_cycle, mxu_utilization, hbm_utilization,
     host_idle_fraction, device_op_fraction, host_eager_fraction, device_eager_fraction, is_partial,
     warmup_steps, steady_period_ms, offload_ms, barrier_ms, costed_fraction, min_flops_utilization,
-    checkpoint_ms, eval_ms, gc_ms, eager_ms, sync_ms
+    checkpoint_ms, eval_ms, gc_ms, eager_ms, sync_ms,
+    profiler_ms, steady_period_ms - profiler_ms AS unprofiled_period_ms
 FROM files
 LEFT JOIN _covered('summaries') USING (run_id, run, capture, scope)
 WHERE hosts > 0

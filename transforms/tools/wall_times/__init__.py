@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.schemas import Table
-from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, STEP_PERIODS, STRETCHES
+from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, PROFILER_TIMES, STEP_PERIODS, STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.activity import computing
 from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
@@ -27,6 +27,7 @@ from podlake.transforms.tools.wall_times.layers import (
     serves_the_loop,
 )
 from podlake.transforms.tools.wall_times.periods import Periods, find_periods, stepping_devices
+from podlake.transforms.tools.wall_times.profiler_cost import profiler_rows
 from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
 from podlake.transforms.vocabulary.phases import Phase
 
@@ -56,6 +57,8 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
         if blame is None:  # A host's devices mostly wait for the same code, so only the first is used.
             blame = _blame(profile, periods, [*(layer for layer in work if layer.is_own_work), *host])
         claims = list(_claims(thirds, [*work, *host]))
+        if not devices:
+            overhead = profiler_rows(profile, periods, serves, claims)
         times += _divide(len(thirds.start), claims) // max(len(planes), 1)
         pieces = [Claim(layer.phase, Stretches(time.start, time.end), events) for layer, time, events in claims]
         name = plane.device if plane and plane.device else "CPU"
@@ -71,6 +74,7 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
         ),
         PHASE_TIMES: _phase_rows(periods, times),
         BLAME_TIMES: blame,
+        PROFILER_TIMES: overhead,
         STRETCHES: stretch_rows(profile, periods, devices),
     }
 

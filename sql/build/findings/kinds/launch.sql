@@ -5,9 +5,7 @@ SELECT
         WHEN 'CPU' THEN 'The framework spends the time between ops, on dispatching them.'
         WHEN 'TPU' THEN 'The TPU finishes its programs sooner than the host dispatches them.'
         ELSE 'The ' || device || ' finishes its kernels sooner than the host launches them.'
-    END || if(
-        setup.framework = 'pytorch' AND setup.is_python_traced, ' Recording with `with_stack=True` adds to that.', ''
-    ) AS evidence,
+    END AS evidence,
     CASE WHEN hardware = 'GPU' AND NOT setup.is_xla_compiled THEN [
         if(setup.uses_gpu_graphs, 'graphs', NULL), if(setup.is_torch_compiled, 'compiled kernels', NULL),
         if(setup.has_private_gpu_threads, NULL, 'shared threads'), 'kernels'
