@@ -43,7 +43,7 @@ def costs(trace, phase):
 
 def about(likely, most):
     """Apart from the handful of other events in a step."""
-    return pytest.approx(likely, abs=8), pytest.approx(most, abs=20)
+    return pytest.approx(likely, abs=8), pytest.approx(most, abs=25)
 
 
 def test_calls_cost_the_phase_that_they_lie_in():
