@@ -28,8 +28,8 @@ ADDITIVE = {
 
 def test_the_sample_fills_the_tools_tables(sample_lake):
     counts = " UNION ALL ".join(f"SELECT '{t.name}', count(*) FROM {t.name}" for tool in TOOLS for t in tool.tables)
-    only_in_test_modern = ["podlake_slice_exchanges", "podlake_offload_times"]
-    assert sorted(name for name, count in ask(sample_lake, counts) if not count) == sorted(only_in_test_modern)
+    tested_elsewhere = ["podlake_slice_exchanges", "podlake_offload_times", "podlake_profiler_times"]
+    assert sorted(name for name, count in ask(sample_lake, counts) if not count) == sorted(tested_elsewhere)
 
 
 def test_split_and_reordered_ingests_agree_with_a_whole_one(sample, sample_lake, tmp_path):
