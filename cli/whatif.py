@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_speed_up,
         metavar="PATTERN=FACTOR",
-        help="divide the time of the ops, scopes, functions and collectives that have PATTERN in their names",
+        help="divide the time of each layer, op, kernel, program, function or collective with PATTERN in its name",
     )
     add("--format", choices=("table", "json"), default="table")
 

@@ -75,6 +75,7 @@ VIEW_NAMES = (
     "planes",
     "pod_viewer",
     "podlake_blame_times",
+    "podlake_callers",
     "podlake_offload_times",
     "podlake_phase_times",
     "podlake_profiler_times",

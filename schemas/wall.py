@@ -65,7 +65,7 @@ PROFILER_TIMES = Table(
 
 STRETCHES = Table(
     "podlake_stretches",
-    "One row per device, stretch of its wall time and phase. Whatever is brief shares a stretch with its neighbours.",
+    "One row per device, stretch of its wall time, phase and what fills it. Brief things share a stretch.",
     (
         column("stretch_id", INT32, "Numbers the profile's stretches, by device and in order of time."),
         column("device", TEXT, "The device, or `CPU` on a host without one."),
@@ -73,11 +73,22 @@ STRETCHES = Table(
         column("start_ps", INT64, "Start, from the profile's start."),
         column("duration_ps", INT64, "The stretch's length. A device's stretches follow each other without a gap."),
         PHASE,
-        column("phase_ps", INT64, "Time in the phase. A stretch's rows add up to it."),
-        column("name", TEXT, "The op, or the code on the host, that takes the longest piece of that time."),
+        column("phase_ps", INT64, "Time in the phase under this name. A stretch's rows add up to it."),
+        column("name", TEXT, "The op or the host's code that fills that time; `(other ops)` or NULL for the rest."),
         column("source_line", TEXT, "Its file and line, for a Python function."),
     ),
     per_profile=True,
+)
+
+CALLERS = Table(
+    "podlake_callers",
+    "One row per phase whose code `podlake_blame_times` cannot name, with the code that causes the most of it.",
+    (
+        column("phase", TEXT, "`eager`, `output`, or in PyTorch `compile`."),
+        column("function", TEXT, "The user's function; NULL if Python was not traced."),
+        column("source_line", TEXT, "Its file and line."),
+        column("op", TEXT, "Its longest eager op or copy, or the compiled region."),
+    ),
 )
 
 SETUPS = Table(

@@ -62,7 +62,7 @@ def lake(tmp_path_factory):
         ("starved", {"without": "input"}, 0.18),  # The wait that all hosts share; the rest is the straggler's.
         ("starved", {"without": ["input", "straggler"]}, 0.11),
         ("starved", {"fix_hosts": "h2"}, 0.14),
-        ("busy", {"faster": {"sgemm": 1.1}}, (0.1 + 0.6 / 1.1) / 6),
+        ("busy", {"faster": {"sgemm": 1.1}}, 0.1 / 1.1),
         ("busy", {"faster": {"sgemm": 4}}, 0.081),
     ],
 )

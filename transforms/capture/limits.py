@@ -8,6 +8,8 @@ LIMITS = {
     "late": 0.05,
     # A host that is blamed in this share of its steps is a persistent straggler.
     "persistent": 0.7,
+    # Where the typical host pauses too, one is blamed only if it is late by so many times that pause.
+    "common_pause": 2.0,
     # A first step is warm-up if it compiles for this share of its time, or takes so many times longer than the rest.
     "warmup_compile": 0.1,
     "warmup": 2.0,

@@ -74,9 +74,10 @@ _OPS = f"SELECT DISTINCT hash({_OP}), {_OP} FROM _collective_times"
 _PIECES = f"""
 SELECT
     lane, stretch_id, step_index, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end",
-    list_position([{_PHASES}], phase) - 1 AS phase, phase_ps // 1000 AS time
+    list_position([{_PHASES}], phase) - 1 AS phase, (sum(phase_ps) // 1000)::BIGINT AS time
 FROM _stretches AS t {_OF_LANES}
 WHERE step_index IS NOT NULL
+GROUP BY ALL
 """
 
 _Columns = dict[str, Array]

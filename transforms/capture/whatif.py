@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow.compute as pc
 
-from podlake.lake import Lake, PodlakeError
+from podlake.lake import Lake
 from podlake.lake.errors import unknown
 from podlake.lake.log import catalog
 from podlake.lake.storage.locations import Location
@@ -18,6 +18,7 @@ from podlake.sql.captures import find_capture
 from podlake.sql.connection import open_contents
 from podlake.sql.contents import Contents
 from podlake.transforms.capture.limits import LIMITS
+from podlake.transforms.capture.named_time import NAMING_VIEWS, find_named
 from podlake.transforms.capture.prediction import Prediction
 from podlake.transforms.capture.recordings import Recorded, Recordings
 from podlake.transforms.capture.replay.graph import Durations
@@ -31,21 +32,6 @@ from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary.phases import Phase
 
 _OF_PODS = ("straggler", "slow_link", "communication", "bubble")
-
-# The time of the ops whose names fit, and of such code on the host as a device waits for.
-_NAMED = """
-WITH named AS (
-    SELECT profile_id, 'CPU' AS device, start_ps, duration_ps, [name, op_name, hlo_op] AS names FROM _host_events
-    WHERE step_index IS NOT NULL OR op_name IS NOT NULL
-    UNION ALL SELECT profile_id, device, start_ps, duration_ps, [name, op_name, hlo_op] FROM _gpu_events
-    WHERE NOT derived
-    UNION ALL SELECT profile_id, device, start_ps, duration_ps, [op_name, hlo_op] FROM _tpu_events WHERE NOT derived
-    UNION ALL SELECT profile_id, device, start_ps, phase_ps, [name] FROM _stretches WHERE phase <> 'compute'
-)
-SELECT lane, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end"
-FROM named JOIN lanes USING (profile_id, device)
-WHERE start_ps IS NOT NULL AND list_bool_or([each GLOB $1 FOR each IN names])
-"""
 
 
 @dataclass(frozen=True)
@@ -67,7 +53,7 @@ def predict(location: Location | None, run: str, capture: str | None, changes: E
     profiles = contents.profiles.filter(pc.equal(contents.profiles["capture"], capture))
     found, contents = Prediction(profiles["run"][0].as_py(), capture), contents.part(profiles)
     views = [*VIEWS, "finding_kinds", "bottlenecks", "_summaries"]
-    views += ["_host_events", "_gpu_events", "_tpu_events"] if changes.faster else []
+    views += NAMING_VIEWS if changes.faster else []
     with open_contents(contents, views).database as database:
         kinds = [kind for (kind,) in database.sql("SELECT kind FROM finding_kinds").fetchall()]
         if wrong := [kind for kind in changes.without if kind not in kinds]:
@@ -111,12 +97,17 @@ def _predicted(
     durations, correction = _without_findings(model, database, _evened(model, fixed, changes), changes)
     if correction > LIMITS["late"] * model.period and "straggler" not in changes.without:
         found.notes.append("What slow hosts spend there beyond their peers stays; `--without straggler` takes it out.")
+    changes_host = changes.balance or bool(changes.without)
     for pattern, factor in changes.faster.items():
-        durations = _faster(model, database, durations, pattern, factor)
+        named = find_named(model, database, pattern)
+        transfer = np.where(named.calls, durations.transfer / factor, durations.transfer)
+        durations = model.shrunk(durations, named.work, factor)._replace(transfer=transfer)
+        changes_host |= named.is_on_host
+        found.notes.extend(named.notes)
     period = model.graph.period(durations) + correction
     if "bubble" in changes.without:
         period -= _bubble(model, durations)
-    floor = _host_time(database, recorded, fixed, changes) if changes.faster and not changes.without else 0
+    floor = _host_time(database, recorded, fixed) if changes.faster and not changes_host else 0
     if period < (floor := min(floor, model.period)):
         found.notes.append("The host's own work for a step then takes longer than the device's, and sets the pace.")
     saved_ms = (model.period - max(period, floor)) / NS_PER_MS
@@ -184,28 +175,12 @@ def _without(model: Model, durations: Durations, kind: str, lost: float) -> Dura
     return model.shrunk(durations, compute * min(lost / max(each_step, 1), 1))
 
 
-def _faster(
-    model: Model, database: duckdb.DuckDBPyConnection, durations: Durations, pattern: str, factor: float
-) -> Durations:
-    recording, anywhere = model.recording, f"*{pattern}*"
-    names = ((op.op, op.kind, op.op_name or "", op.process_group or "") for op in recording.ops)
-    is_named = recording.of_ops([any(fnmatch.fnmatchcase(name, anywhere) for name in each) for each in names], bool)
-    part = model.points.work_during(*map(np.asarray, database.execute(_NAMED, [anywhere]).fetchnumpy().values()))
-    if not part.any() and not is_named.any():
-        raise PodlakeError(f"no op, scope, function or collective of the steps has {pattern!r} in its name")
-    transfer = np.where(is_named, durations.transfer / factor, durations.transfer)
-    return model.shrunk(durations, part, factor)._replace(transfer=transfer)
-
-
-def _host_time(database: duckdb.DuckDBPyConnection, recorded: Recorded, fixed: Array, changes: Edits) -> float:
-    """The most time that a host's main thread needs for a step, whatever its devices do; 0 if that is changed too."""
-    named = "SELECT count(*) FROM _stretches WHERE phase <> 'compute' AND name GLOB ?"
-    if changes.balance or any(database.execute(named, [f"*{each}*"]).fetchall()[0][0] for each in changes.faster):
-        return 0
+def _host_time(database: duckdb.DuckDBPyConnection, recorded: Recorded, fixed: Array) -> float:
+    """The most time that a host's main thread needs for a step, whatever its devices do."""
     kept = [profile_id for profile_id, is_fixed in zip(recorded.profile_ids, fixed, strict=True) if not is_fixed]
     query = """
         SELECT coalesce(max(busy), 0) FROM (
-            SELECT avg(busy_ps) / 1000 AS busy FROM _step_periods JOIN periods USING (profile_id, step_index)
+            SELECT median(busy_ps) / 1000 AS busy FROM _step_periods JOIN periods USING (profile_id, step_index)
             WHERE is_steady AND list_contains(?, profile_id) GROUP BY profile_id
         )"""
     return float(database.execute(query, [kept]).fetchall()[0][0])

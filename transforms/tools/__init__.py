@@ -1,6 +1,7 @@
 """The profiler tools. Each is one module, named in `TOOLS`."""
 
 from podlake.transforms.tools import (
+    callers,
     collective_times,
     compile_times,
     device_times,
@@ -38,6 +39,7 @@ TOOLS: tuple[Tool, ...] = (
     memory_viewer.TOOL,
     wall_times.TOOL,
     setups.TOOL,
+    callers.TOOL,
     slice_exchanges.TOOL,
     offload_times.TOOL,
     scope_times.TOOL,

@@ -24,7 +24,8 @@ def trains(profile: Profile) -> bool | None:
     # Without JAX's name stacks or TensorFlow's paths, a backward product looks like a forward one.
     programs = {op.program for op in profile.xla.ops}
     products = names.filter(pc.match_substring_regex(types, MATRIX_TYPE))
-    if _fitting(products, parallelism.SCOPED_OP) and not any(map(xla.TORCH_GRAPH.fits, programs)):
+    is_eager = len(profile.dispatches.events) and profile.dispatches.is_eager.all()
+    if _fitting(products, parallelism.SCOPED_OP) and not is_eager and not any(map(xla.TORCH_GRAPH.fits, programs)):
         return False
     return _fitting(names, parallelism.TRAINING_KERNEL) or any(map(parallelism.TRAINING_KERNEL.fits, programs)) or None
 

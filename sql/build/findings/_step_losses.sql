@@ -65,7 +65,12 @@ by_step AS (
     SELECT
         run_id, capture, part, aligned_index, step, is_compared,
         -- Of two hosts the lesser counts: what only one does between steps makes it the straggler of the next.
-        if(is_compared, quantile_disc(l.lost_ms, 0.5), avg(l.lost_ms)) AS lost_ms,
+        CASE
+            WHEN is_compared IS NOT true THEN avg(l.lost_ms)
+            -- A stall that all take together lasts until the last is done.
+            WHEN part IN ('checkpoint', 'eval', 'gc', 'compile') AND min(l.lost_ms) > 0 THEN max(l.lost_ms)
+            ELSE quantile_disc(l.lost_ms, 0.5)
+        END AS lost_ms,
         avg(l.period_ms) AS period_ms
     FROM losses AS l
     GROUP BY run_id, capture, part, aligned_index, step, is_compared

@@ -27,6 +27,9 @@ hosts AS (
             AND profile_id NOT IN (SELECT profile_id FROM _serving_times WHERE step_index IS NOT NULL) AS has_usual_step,
         greatest(median(period_ms) OVER own, 0.75 * max(period_ms - stall_ms) FILTER (NOT is_early) OVER own) AS usual_ms,
         avg(compiles::INTEGER) OVER own > 0.5 AS always_compiles,
+        -- A job that is under way and compiles again after a step without was not warming up either.
+        coalesce(max(step_index) FILTER (compiles) OVER own > min(step_index) FILTER (NOT compiles) OVER own, false)
+            AND profile_id IN (FROM _under_way) AS recompiles,
         count(busy_ms) OVER own > 0 AS has_device
     FROM placed
     WINDOW own AS (PARTITION BY profile_id)
@@ -36,7 +39,7 @@ SELECT
     if(has_device, compute_ms, 0) AS device_compute_ms,
     host_ms + if(has_device, 0, compute_ms) AS host_compute_ms,
     if(has_device, greatest(period_ms - coalesce(busy_ms, 0), 0), NULL) AS idle_ms,
-    bool_and(coalesce(is_early AND (
+    bool_and(coalesce(is_early AND NOT (compiles AND recompiles) AND (
         (compiles AND NOT always_compiles) OR (has_usual_step AND period_ms - stall_ms > getvariable('warmup') * usual_ms)
     ), false)) OVER (PARTITION BY profile_id ORDER BY step_index) AS is_warmup,
     is_whole AND NOT is_warmup AS is_steady,

@@ -10,6 +10,7 @@ WITH waits AS (
         max(period_ms) AS own_period_ms,
         min(collective_ms) AS wait_ms,
         min(collective_ms, 2)[2] AS next_wait_ms,
+        min(period_ms - compute_ms - collective_ms) AS off_ms,
         arg_min({device: device, compute: compute_ms, input: input_ms}, (collective_ms, device)) AS own
     FROM _device_periods
     -- A recording can stop inside its last collective.
@@ -25,7 +26,8 @@ pods AS (
         list_sort(list(wait_ms)) AS waits,
         arg_max(profile_id, wait_ms) AS quickest,
         list_sort(list(own.compute)) AS computes,
-        list_sort(list(own.input)) AS inputs
+        list_sort(list(own.input)) AS inputs,
+        quantile_disc(off_ms, 0.5) AS typical_off_ms
     FROM waits
     GROUP BY ALL
     HAVING hosts > 1
@@ -41,16 +43,27 @@ typical AS (
         if(one_is_ahead AND two_are_slow, 1, (hosts + 1) // 2) AS place,
         waits[-place] AS typical_wait_ms,
         computes[place] AS typical_compute_ms,
-        inputs[place] AS typical_input_ms
+        inputs[place] AS typical_input_ms,
+        -- How much longer than in its quicker steps the typical host neither computes nor exchanges.
+        typical_off_ms - quantile_disc(typical_off_ms, 0.25) OVER (PARTITION BY run_id, capture) AS pause_ms
     FROM pods
+),
+late AS (
+    SELECT
+        *,
+        typical_wait_ms - wait_ms >= margin AND margin > 0 AS is_late,
+        avg(is_late::INTEGER) OVER (PARTITION BY profile_id) < getvariable('persistent')
+            AND pause_ms >= margin AND typical_wait_ms - wait_ms <= getvariable('common_pause') * pause_ms
+            AND own.compute - typical_compute_ms < margin AS is_common_pause
+    FROM waits
+    JOIN typical USING (run_id, capture, aligned_index)
 ),
 gaps AS (
     SELECT
         *,
-        typical_wait_ms - wait_ms >= margin AND margin > 0 AS is_blamed,
+        is_late AND is_common_pause IS NOT true AS is_blamed,
         (lead(wait_ms) OVER by_wait - wait_ms) / row_number() OVER by_wait AS shared_gap
-    FROM waits
-    JOIN typical USING (run_id, capture, aligned_index)
+    FROM late
     WINDOW by_wait AS (PARTITION BY run_id, capture, aligned_index ORDER BY wait_ms, profile_id)
 )
 SELECT

@@ -31,8 +31,11 @@ FROM (VALUES
             'The data is in memory, so the cost is per element: `batch` before other steps, or slice whole batches.',
         'tf_data prefetch': 'Nothing recorded behind this buffer held it up. If its waits are long, record more steps.',
         'tf_data other':
-            'End the pipeline with `prefetch(tf.data.AUTOTUNE)`, and `cache()` what is the same in every epoch.',
-        'any in tensorflow': 'End the input pipeline with `prefetch`, so that it works during the step.',
+            'Make this step cheaper, or `cache()` what is the same in every epoch. If autotuning is off, end the '
+            'pipeline with `prefetch(tf.data.AUTOTUNE)`.',
+        'any in tensorflow':
+            'Run the input pipeline''s slow steps in parallel, or `cache()` their results. If autotuning is off, end '
+            'it with `prefetch`.',
         'GPU in tensorflow':
             'Copy the next batch during the step, with `prefetch_to_device`, in the narrowest type that will do.',
         'GPU in jax':

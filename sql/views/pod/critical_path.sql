@@ -1,12 +1,12 @@
 -- One row per step and stretch of the chain of work and transfers that the job waited for. A capture without a replay
--- has the time of its busiest device. Whatever is brief shares a stretch, and has a row for each of its phases.
+-- has the time of its busiest device. Whatever is brief shares a stretch, and has a row for each phase and name.
 --
 -- position: Orders the stretches within the capture, from 0.
 -- phase: As in `wall_time`; `transfer` for a collective once its last peer has arrived.
--- name: The collective; or the op, or the code on the host, that takes the longest piece of the time.
+-- name: The collective; or the op, or the code on the host, that fills the time. Minor ops are `(other ops)`.
 -- start_ps: Start of the stretch, from its host's profile's start.
 -- end_ps: Its end.
--- duration_ms: The phase's time in it.
+-- duration_ms: The time of this phase and name in it.
 -- event_id: For a transfer, its row of `collectives`.
 -- method: `replay`, or `one_device`.
 -- @show SELECT run, host, device, phase, name, sum(duration_ms) / any_value(steps) AS time_ms_per_step, source_line,

@@ -53,6 +53,7 @@ def find_delays(model: Model) -> Delays:
     """Find a recording's stragglers, and what each costs.
 
     A host is a suspect in a step if one of its lanes works longer than the typical lane by `LIMITS["late"]` of a step.
+    A pause that all take together makes none a suspect.
     Replays with suspects fixed then show who really costs time, and the others are cleared.
     """
     segments, recording = model.segments, model.recording
@@ -62,6 +63,8 @@ def find_delays(model: Model) -> Delays:
     most = np.maximum.reduceat(excess, firsts)
     lane = np.maximum.reduceat(np.where(excess == most[of_lane], np.arange(len(of_lane))[:, None], -1), firsts)
     is_blamed = (most >= LIMITS["late"] * model.period * (1 - 1e-6)) & (hosts > 1)
+    extra, usual = _by_cause(model, lane, most)
+    is_blamed &= ~_is_common_pause(model, extra, usual) | (is_blamed.mean(axis=1) >= LIMITS["persistent"])[:, None]
     is_late = is_blamed[of_lane] & (2 * excess > most[of_lane])
     is_one_device = (np.add.reduceat(is_late.astype(np.int64), firsts) == 1) & (np.bincount(of_lane) > 1)[:, None]
     mended = is_blamed | (is_blamed.mean(axis=1) >= LIMITS["persistent"])[:, None]
@@ -91,7 +94,6 @@ def find_delays(model: Model) -> Delays:
     shares = _shares(joint, np.nan_to_num(alone) * is_blamed.any(axis=1), solo * is_blamed.any(axis=1))
     lost = recording.steps * shares[:, None] * weight / np.maximum(weight.sum(axis=1, keepdims=True), 1)
     durations = model.fixed(mended[of_lane]) if len(suspects) else model.recorded
-    extra = _by_cause(model, lane, most)
     leads = (is_blamed & (weight >= _NEARLY * weight.max(axis=0))).mean(axis=1)
     return Delays(
         is_blamed, mended, is_one_device & is_blamed, lane, extra, lost, alone, leads, float(shares.sum()), durations
@@ -110,13 +112,29 @@ def _shares(joint: float, alone: Array, solo: Array) -> Array:
     return shares * joint / max(shares.sum(), 1e-9)
 
 
-def _by_cause(model: Model, lane: Array, most: Array) -> Array:
+def _by_cause(model: Model, lane: Array, most: Array) -> tuple[Array, Array]:
     """Split `most`, the extra work of each host's slowest `lane`, into an array of hosts by steps by `CAUSES`.
 
-    Compute and input are each compared with the typical lane's, and the rest is put down to the host.
+    Compute and input are each compared with the typical lane's, and the rest is put down to the host. Also returns the
+    typical lane's own work, by steps and `CAUSES`.
     """
-    segments, parts = model.segments, []
+    segments, parts, usual = model.segments, [], []
     for phases in (_COMPUTE, (Phase.INPUT,)):
         own = segments.by_turn(np.bincount(segments.of_point, model.points.work_in(phases), len(segments.work)))
-        parts.append(np.take_along_axis(own - segments.typical_of(own), lane, axis=0))
-    return np.stack([*parts, most - parts[0] - parts[1]], axis=-1)
+        usual.append(segments.typical_of(own))
+        parts.append(np.take_along_axis(own - usual[-1], lane, axis=0))
+    usual.append(segments.typical_of(segments.by_turn(segments.typical)) - usual[0] - usual[1])
+    return np.stack([*parts, most - parts[0] - parts[1]], axis=-1), np.stack(usual, axis=-1)
+
+
+def _is_common_pause(model: Model, extra: Array, usual: Array) -> Array:
+    """A mask of hosts by steps: the host is late only because it takes longer over a pause that the others take too.
+
+    The typical lane pauses if its input or its host takes longer than in its quicker steps, as for a checkpoint.
+    """
+    late = LIMITS["late"] * model.period
+    pause = usual - np.quantile(usual, 0.25, axis=0, method="lower")
+    is_shared = (pause >= late) & (extra <= LIMITS["common_pause"] * pause)
+    is_shared[..., CAUSES.index("compute")] = False
+    found: Array = is_shared.any(axis=-1) & (np.where(is_shared, 0, extra).sum(axis=-1) < late)
+    return found

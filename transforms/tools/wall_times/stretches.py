@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,14 @@ from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric.arrays import (
     Array,
-    for_kernel,
     greatest_by,
     group,
     joined,
     null_if_negative,
+    sum_by,
     to_dictionary,
 )
-from podlake.transforms.numeric.intervals import Stretches
+from podlake.transforms.numeric.intervals import LabelledStretches, Stretches, overlap, split
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
@@ -29,6 +30,10 @@ from podlake.transforms.vocabulary.phases import Phase
 
 # Time is cut this finely, apart from the edges of periods and of what lasts longer.
 _PER_PERIOD, _PER_RECORDING = 25, 1000
+# So many ops or functions of a phase are named wherever they run. Others must fill this share of its time in a stretch.
+_ALWAYS_NAMED, _FILLS = 6, 0.25
+_LEAST_PS = 100  # A smaller rest is only rounding.
+_OTHER_OPS = "(other ops)"
 _PHASE_NAMES = pa.array([each.name.lower() for each in Phase])
 
 
@@ -41,19 +46,32 @@ class Claim(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """A device's wall time, as a row for each stretch and phase."""
+    """A device's wall time, as a row for each stretch, phase and what fills it."""
 
     count_of_stretches: int
     stretch: Array
-    columns: tuple[Array, ...]  # Start, end, phase, its time, the event to blame, and the longest op.
+    columns: tuple[Array, ...]  # Start, end, phase, its time, an event of what fills it, and whether that is the rest.
 
 
 def cut_up(profile: Profile, periods: Periods, claims: list[Claim], work: Array) -> Cut:
     """Cut one device's time, given its claims and the events of its work."""
     cuts = _cuts(periods, claims)
-    stretch, phase, length, event = _sums(cuts, claims)
-    op = np.where(phase == Phase.COMPUTE, _longest(profile, cuts, work)[stretch], NONE)
-    return Cut(len(cuts) - 1, stretch, (cuts[stretch], cuts[stretch + 1], phase, length, event, op))
+    times = _sums(cuts, claims)
+    parts = zip(_ops(profile, cuts, work, times), *_code(profile, cuts, claims), strict=True)
+    cell, length, event = (joined(list(each)) for each in parts)
+    rest = times - sum_by(cell, length, len(times))
+    named, first = np.unique(cell, return_index=True)
+    rounding = np.where(rest[named] < _LEAST_PS, rest[named], 0)
+    length[first] += rounding
+    rest[named] -= rounding
+    unnamed = np.flatnonzero(rest > 0)
+    is_rest = np.append(np.zeros(len(cell), bool), np.isin(unnamed, named))
+    cell, length = np.append(cell, unnamed), np.append(length, rest[unnamed])
+    event = np.append(event, np.full(len(unnamed), NONE))
+    order = np.argsort(cell, kind="stable")
+    stretch, phase = np.divmod(cell[order], len(Phase))
+    columns = (cuts[stretch], cuts[stretch + 1], phase, length[order], event[order], is_rest[order])
+    return Cut(len(cuts) - 1, stretch, columns)
 
 
 def stretch_rows(profile: Profile, periods: Periods, devices: list[tuple[str, Cut]]) -> pa.Table:
@@ -62,8 +80,11 @@ def stretch_rows(profile: Profile, periods: Periods, devices: list[tuple[str, Cu
     for number, (_, cut) in enumerate(devices):
         parts.append((cut.stretch + count, np.full(len(cut.stretch), number), *cut.columns))
         count += cut.count_of_stretches
-    stretch, device, start, end, phase, length, event, op = (joined(list(each)) for each in zip(*parts, strict=True))
-    function, source_line = functions_of(profile, event, phase)
+    columns = (joined(list(each)) for each in zip(*parts, strict=True))
+    stretch, device, start, end, phase, length, event, is_rest = columns
+    computes = phase == Phase.COMPUTE
+    function, source_line = functions_of(profile, np.where(computes, NONE, event), phase)
+    other_ops = pc.if_else(computes & (is_rest > 0), _OTHER_OPS, None)
     period = np.searchsorted(periods.cuts, start, side="right") - 1
     return STRETCHES.from_columns(
         stretch_id=stretch.astype(np.int32),
@@ -73,7 +94,7 @@ def stretch_rows(profile: Profile, periods: Periods, devices: list[tuple[str, Cu
         duration_ps=end - start,
         phase=to_dictionary(phase, _PHASE_NAMES),
         phase_ps=length,
-        name=pc.coalesce(_op_names(profile, op), function),
+        name=pc.coalesce(_op_names(profile, np.where(computes, event, NONE)), function, other_ops),
         source_line=source_line,
     )
 
@@ -107,46 +128,55 @@ def _mark_edges(start: Array, end: Array, first: int, last: int, grain: int, ope
             next_grain = start[piece] + grain - (start[piece] - first) % grain
 
 
-def _sums(cuts: Array, claims: list[Claim]) -> tuple[Array, Array, Array, Array]:
-    """Sum the claims by stretch and phase.
-
-    Returns four columns: stretch, phase, time, and the event with the longest piece.
-    """
-    count = len(cuts) - 1
-    times, events = np.zeros((count, len(Phase)), np.int64), np.full((count, len(Phase)), NONE)
-    longest = np.zeros_like(times)
+def _sums(cuts: Array, claims: list[Claim]) -> Array:
+    """The time in each cell. A cell is a phase in a stretch, numbered as `stretch * len(Phase) + phase`."""
+    times = np.zeros((len(cuts) - 1, len(Phase)), np.int64)
     for claim in claims:
-        blamed = np.empty(0, np.int64) if claim.events is None else claim.events
-        start, end, blamed = (for_kernel(column, np.int64) for column in (*claim.time, blamed))
-        _add_pieces(cuts, int(claim.phase), start, end, blamed, times, longest, events)
+        times[:, claim.phase] += overlap((cuts[:-1], cuts[1:]), claim.time)
     times[:, Phase.OTHER] += np.diff(cuts) - times.sum(axis=1)
-    stretch, phase = np.nonzero(times)
-    return stretch, phase, times[stretch, phase], events[stretch, phase]
+    return times.ravel()
 
 
-@kernel
-def _add_pieces(
-    cuts: Array, phase: int, start: Array, end: Array, blamed: Array, times: Array, longest: Array, events: Array
-) -> None:
-    """Add one claim's pieces to the `times` of their stretches, and note the event of the `longest` in each."""
-    first = 0
-    for piece in range(len(start)):
-        while first < len(cuts) - 1 and cuts[first + 1] <= start[piece]:
-            first += 1
-        stretch = first
-        while stretch < len(cuts) - 1 and cuts[stretch] < end[piece]:
-            length = min(end[piece], cuts[stretch + 1]) - max(start[piece], cuts[stretch])
-            times[stretch, phase] += length
-            if len(blamed) and blamed[piece] != NONE and length >= longest[stretch, phase]:
-                longest[stretch, phase], events[stretch, phase] = length, blamed[piece]
-            stretch += 1
+def _ops(profile: Profile, cuts: Array, work: Array, times: Array) -> tuple[Array, Array, Array]:
+    """Share each stretch's compute among the ops that start in it, by their own time. Returns what `_named` does."""
+    timeline = profile.timeline
+    stretch = last_at_most(cuts, timeline.start[work])
+    is_inside = (stretch >= 0) & (stretch < len(cuts) - 1)
+    work, cell = work[is_inside], stretch[is_inside] * len(Phase) + Phase.COMPUTE
+    op, own = profile.ops.op[work], timeline.self_ps[work]
+    scale = times / np.maximum(sum_by(cell, own, len(times)), 1)  # Streams and threads overlap.
+    cell, length, event = _named(cell, np.where(op == NONE, -2 - timeline.name_codes(work), op), own, work)
+    length = (length * scale[cell]).astype(np.int64)
+    return cell[length > 0], length[length > 0], event[length > 0]
 
 
-def _longest(profile: Profile, cuts: Array, work: Array) -> Array:
-    """For each stretch, the event of `work` that starts in it and takes longest by itself, or `NONE`."""
-    place = last_at_most(cuts, profile.timeline.start[work]) + 1
-    longest = greatest_by(place, profile.timeline.self_ps[work], len(cuts) + 1)[1:-1]
-    return np.where(longest == NONE, NONE, work[longest]) if len(work) else longest
+def _code(profile: Profile, cuts: Array, claims: list[Claim]) -> Iterator[tuple[Array, Array, Array]]:
+    """For each claim that blames the host's code, what `_named` returns."""
+    tree, stretches = profile.causes.tree, LabelledStretches.numbered(Stretches(cuts[:-1], cuts[1:]))
+    caller = np.append(np.append(tree.name, NONE)[tree.inner], NONE)
+    for claim in claims:
+        if claim.events is not None and claim.phase != Phase.COMPUTE:
+            pieces, source, _ = split(stretches, claim.time)
+            events = claim.events[source]
+            known = np.flatnonzero(events != NONE)
+            events, cell = events[known], pieces.label[known].astype(np.int64) * len(Phase) + claim.phase
+            function = caller[tree.positions(events)]
+            key = np.where(function == NONE, -2 - profile.timeline.name_codes(events), function)
+            yield _named(cell, key, (pieces.end - pieces.start)[known], events)
+
+
+def _named(cell: Array, key: Array, length: Array, events: Array) -> tuple[Array, Array, Array]:
+    """Sum some pieces of time by cell and `key`, and keep the sums that are worth a name.
+
+    Returns the cell, the time and the longest event of each.
+    """
+    row, first = group(cell, key)
+    time, event = sum_by(row, length, len(first)), events[greatest_by(row, length, len(first))]
+    (own_cell, cells), (own_key, keys) = group(cell[first]), group(key[first])
+    leading = np.argsort(-sum_by(own_key, time, len(keys)), kind="stable")[:_ALWAYS_NAMED]
+    is_kept = np.isin(own_key, leading) | (time >= _FILLS * sum_by(own_cell, time, len(cells))[own_cell])
+    is_kept &= time > 0
+    return cell[first][is_kept], time[is_kept], event[is_kept]
 
 
 def _op_names(profile: Profile, events: Array) -> pa.Array:

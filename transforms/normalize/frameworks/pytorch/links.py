@@ -61,6 +61,8 @@ def _collectives(timeline: Timeline) -> Iterator[Pairs]:
         return
     calls = calls[~trees.ancestors(timeline.parent, launch_records(timeline))[calls]]
     run_kinds, call_kinds = (_kinds(timeline, events) for events in (runs, calls))
+    if "reduce-scatter" not in run_kinds:  # Gloo carries one out as an all-reduce.
+        call_kinds = np.where(call_kinds == "reduce-scatter", "all-reduce", call_kinds)
     for kind in np.intersect1d(run_kinds, call_kinds):
         own, made = runs[run_kinds == kind], calls[call_kinds == kind]
         latest = np.searchsorted(timeline.start[made], timeline.start[own], side="right") - 1
