@@ -59,6 +59,9 @@ def print_costs(takes: dict[str, Measured]) -> None:
     print(f"{'loop':34} {'each':8} {'us':>5}")
     for name, take in takes.items():
         loop, _, way = name.rpartition("-")
+        if loop.endswith("bytecode"):
+            print(f"{loop:34} the tracer's share is {take.added_ms / (take.unprofiled_ms + take.added_ms):.0%}")
+            continue
         beyond = takes[f"{loop}-plain"].added_ms if way != "plain" and f"{loop}-plain" in takes else 0
         what, count = {"plain": ("op", take.ops), "shapes": ("shapes", take.ops), "traced": ("call", take.calls)}[way]
         print(f"{loop:34} {what:8} {1000 * (take.added_ms - beyond) / count:5.2f}")

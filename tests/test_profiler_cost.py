@@ -1,5 +1,6 @@
 """The estimate of the profiler's own cost, on traces whose events can be counted."""
 
+import numpy as np
 import pytest
 from conftest import ask, write
 from kineto import Kineto, inputs
@@ -22,13 +23,13 @@ def calls(trace, at, count, slowness=1):
         trace.call("<built-in function len>", at + number, at + number + slowness * known.C_CALL_PS / 1e6)
 
 
-def job(at, count=100, slowness=1, busy=1000, waits=False):
+def job(at, count=100, slowness=1, busy=1000, waits=False, work="<built-in function report>"):
     """Three steps of 2 ms, in which a kernel runs from the start for `busy`, and `report` takes the rest."""
     trace = Kineto()
     for number in range(3):
         began = STEP * number
         trace.step(number, began, began + STEP).work("aten::mm", began, began + 3, began + busy)
-        trace.call("train.py(7): report", began + busy + 2, began + STEP)
+        trace.call("train.py(7): report", began + busy + 2, began + STEP).call(work, began + busy + 2, began + STEP)
         calls(trace, began + at, count, slowness)
         if waits:
             trace.driver("cudaStreamSynchronize", began + busy - 50, began + busy + 1)
@@ -58,15 +59,21 @@ def test_they_cost_nothing_if_the_host_then_waits_for_the_kernel():
     assert costs(job(at=200, waits=True), "host") == about(0, 0)
 
 
+def test_a_long_run_of_bytecode_widens_only_the_upper_bound():
+    trace = job(at=200, waits=True, work="train.py(8): <listcomp>")
+    assert costs(trace, "host") == about(0, 1000 * known.BYTECODE_SHARE)
+
+
 def test_no_more_is_owed_than_the_device_waited():
     assert costs(job(at=200, count=1000, busy=1900), "host") == (98, 98)
 
 
 @pytest.mark.parametrize(("slowness", "likely", "most"), [(0.4, 0.4, 0.8), (1.6, 1.6, 3.2), (6, 2, 6)])
 def test_costs_follow_the_hosts_speed_and_an_odd_yardstick_only_widens_the_bound(slowness, likely, most):
-    trace = job(at=1200, count=50, slowness=slowness, waits=True)
+    trace, fewer = (job(at=1200, count=count, slowness=slowness, waits=True) for count in (90, 40))
     assert host_slowness(normalize(decode_dump(bytes(trace))).timeline) == pytest.approx(slowness, rel=0.02)
-    assert costs(trace, "host") == about(50 * likely * CALL, 50 * most * CALL)
+    more = np.subtract(costs(trace, "host"), costs(fewer, "host"))
+    assert more == pytest.approx([50 * likely * CALL, 50 * most * CALL], rel=0.02)
 
 
 @pytest.mark.parametrize("shapes", [None, inputs((2, 2))])

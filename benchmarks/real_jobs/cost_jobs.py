@@ -38,6 +38,13 @@ def c_calls() -> None:
         isinstance(CALLS, int)
 
 
+def bytecode() -> float:
+    total = 0.0
+    for number in range(100 * CALLS):
+        total = 0.9 * total + 0.1 * number
+    return total
+
+
 def torch_loops() -> Loops:
     import torch
     import transformers as hf
@@ -45,6 +52,7 @@ def torch_loops() -> Loops:
     torch.set_num_threads(1)
     yield "each-function", repeated(nothing), ["traced"]
     yield "each-c_call", c_calls, ["traced"]
+    yield "each-bytecode", bytecode, ["traced"]
     yield "each-op", repeated(torch.t, torch.ones(2, 2)), ["plain", "shapes"]
 
     def training(model: Any, loss_of: Callable[[], Any]) -> Callable[[], None]:
@@ -79,6 +87,7 @@ def jax_loops() -> Loops:
 
     yield "each-function", repeated(nothing), ["traced"]
     yield "each-c_call", c_calls, ["traced"]
+    yield "each-bytecode", bytecode, ["traced"]
     yield "each-traceme", repeated(annotate), ["plain"]
     rows = jax.numpy.ones((2, 4))
     stack, apply = nnx.Sequential(*(nnx.Linear(4, 4, rngs=nnx.Rngs(n)) for n in range(60))), nnx.jit(lambda m, x: m(x))

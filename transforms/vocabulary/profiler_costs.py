@@ -47,3 +47,6 @@ FEWEST_EVENTS = 1000
 
 # The upper bound takes each event to cost so many times more.
 DOUBT = 2.0
+# A tracer also slows Python's interpreter between the calls. A trace cannot tell that from work on arrays,
+# so only the upper bound takes this share of a function that runs so long by itself.
+BYTECODE_SHARE, LONG_BYTECODE_PS = 0.6, 50_000_000

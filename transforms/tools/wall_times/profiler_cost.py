@@ -82,7 +82,11 @@ def _event_costs(timeline: Timeline, events: Array, costs: known.Costs, slowness
     most += costs.shapes * timeline.stats.texts(known.SHAPES_STAT).has(events)
     likely = np.where(timeline.in_category(costs.unmeasured).take(kind), 0, most) if costs.unmeasured else most
     factor = float(np.clip(slowness, *known.SLOWNESS))
-    return (factor * likely).astype(np.int64), (max(known.DOUBT * factor, slowness) * most).astype(np.int64)
+    own = timeline.self_ps[events]
+    is_bytecode = timeline.host_kinds(python.FRAME).take(kind) & (own > known.LONG_BYTECODE_PS)
+    is_bytecode &= 2 * own > timeline.duration(events)  # Otherwise its edges do not say where that time lies.
+    bound = max(known.DOUBT * factor, slowness) * most + known.BYTECODE_SHARE * own * is_bytecode
+    return (factor * likely).astype(np.int64), bound.astype(np.int64)
 
 
 def _exposed(claims: Iterable[tuple[Layer, LabelledStretches, object]], runs_ops: bool) -> LabelledStretches:
