@@ -52,12 +52,12 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     )
 
     times = np.zeros((len(thirds.start), len(Phase), 2), np.int64)
-    blame, devices = None, []
+    blame, overhead, devices = None, None, []
     for plane, work in zip_longest(planes, works):
         if blame is None:  # A host's devices mostly wait for the same code, so only the first is used.
             blame = _blame(profile, periods, [*(layer for layer in work if layer.is_own_work), *host])
         claims = list(_claims(thirds, [*work, *host]))
-        if not devices:
+        if overhead is None:
             overhead = profiler_rows(profile, periods, serves, claims)
         times += _divide(len(thirds.start), claims) // max(len(planes), 1)
         pieces = [Claim(layer.phase, Stretches(time.start, time.end), events) for layer, time, events in claims]
