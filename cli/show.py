@@ -32,8 +32,11 @@ _UNREAD = """SELECT min(code || ': ' || message), run, count(DISTINCT profile_id
     FROM problems SEMI JOIN (SELECT run_id, unread_capture AS capture FROM fleet) USING (run_id, capture)
     WHERE severity = 'error' GROUP BY run, capture
     ORDER BY run"""
-_FINDINGS = """SELECT run, title AS finding, b.host, b.lost_ms_per_step, b.lost_fraction, b.evidence, b.advice
-    FROM bottlenecks AS b JOIN fleet AS f USING (run_id, run, capture) ORDER BY b.rank > 1, f.rank, b.rank"""
+_FINDINGS = """SELECT run, title AS finding, b.host, b.lost_ms_per_step, b.lost_fraction, b.confidence, b.evidence,
+    b.advice FROM bottlenecks AS b JOIN fleet AS f USING (run_id, run, capture)
+    ORDER BY b.confidence = 'low', b.rank > 1, f.rank, b.rank"""
+_SCALED = """SELECT run, wasted_devices, waste_basis FROM fleet JOIN _jobs USING (run_id, run, capture)
+    WHERE wasted_devices > 0 AND job_devices > recorded_devices ORDER BY rank"""
 _COST = """SELECT sum(lost_device_hours), sum(lost_money), count(DISTINCT run_id) FILTER (job_hours IS NULL),
     count(DISTINCT run_id) FILTER (job_hours IS NOT NULL AND lost_money IS NULL) FROM fleet_costs"""
 
@@ -109,6 +112,8 @@ def _fleet(args: argparse.Namespace) -> Iterator[str]:
         yield from _unread(database, room, args.limit)
         return
     yield from table(runs, room, args.limit)
+    for name, wasted, basis in database.execute(_SCALED).fetchall()[:_RUNS_NAMED]:
+        yield from terminal.wrap(f"{terminal.plain(name)} wastes {units.readable('', wasted)}: {basis}.", room)
     if findings := fetch(database, _FINDINGS):
         yield from ("", "What to fix first", "")
         yield from table({name: cells[:_WORST_FINDINGS] for name, cells in findings.items()}, room)
@@ -131,6 +136,8 @@ def _cost(database: duckdb.DuckDBPyConnection) -> str:
     gaps = [f"{terminal.counted(count, 'run')} without {label}" for label, count in lacking.items() if count]
     if unjudged := database.execute(_UNJUDGED).fetchall():
         gaps.append(f"{terminal.counted(len(unjudged), 'run')} whose loss is unknown")
+    if doubtful := database.execute("SELECT 1 FROM bottlenecks WHERE confidence = 'low'").fetchall():
+        gaps.append(f"{terminal.counted(len(doubtful), 'finding')} of low confidence")
     apart = f", apart from {' and '.join(gaps)}" if gaps else ""
     return f"Over all captures, the findings have cost {lost}{apart}. See `podlake show fleet_costs`."
 

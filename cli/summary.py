@@ -30,8 +30,8 @@ _TREE = f"""SELECT scope, parent, name, total_ms_per_step, fraction, flops_utili
     parse_filename(user_line) AS user_line FROM model_folded WHERE {_OWN} AND fraction >= 0.01 ORDER BY position"""
 _PROGRAM_ROWS = f"""SELECT program, executions, mean_ms, p99_ms, mean_queue_ms, busy_fraction AS fraction, variants
     FROM program_stats WHERE {_OWN} ORDER BY rank"""
-_FOUND = f"""SELECT title AS finding, host, lost_ms_per_step, lost_fraction, predicted_step_ms, evidence, advice
-    FROM bottlenecks WHERE {_OWN} ORDER BY rank"""
+_FOUND = f"""SELECT title AS finding, host, lost_ms_per_step, lost_fraction, confidence, predicted_step_ms,
+    evidence, advice FROM bottlenecks WHERE {_OWN} ORDER BY rank"""
 # A later capture that could not be read at all is the user's business too.
 _FLAWS = f"""SELECT severity, code, arg_min(message, host) AS message, min(host) AS host, count(DISTINCT host) AS hosts,
     capture FROM problems WHERE {_OWN} OR capture NOT IN (SELECT capture FROM fleet) GROUP BY severity, code, capture
@@ -93,7 +93,9 @@ def _verdict(own: dict[str, Any], findings: Values) -> str:
         money = "" if own["lost_money"] is None else f", or {units.readable('money', own['lost_money'])}"
         hours = units.readable("", own["lost_device_hours"])
         cost = f" In this capture's share of the job's hours, findings cost {hours} device-hours{money}."
-    return f"What to fix first: {findings['finding'][0]}{share}.{cost}"
+    subject = f" Look at {own['subject']}." if own["subject"] else ""
+    doubt = " Confidence in this is low." if own["confidence"] == "low" else ""
+    return f"What to fix first: {findings['finding'][0]}{share}.{subject}{doubt}{cost}"
 
 
 def _pace(own: dict[str, Any]) -> str:

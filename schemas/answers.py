@@ -177,6 +177,7 @@ SUMMARIES = Table(
             compute_16bit_fraction="Of the device compute whose type is known, the share on 16 bits or fewer.",
             device_idle_fraction="Share of the time between a device's first and last work in which it had none. "
             "Devices without steps are left out if others have some, and so is stray work far from the steps.",
+            unrecorded_fraction="Share of wall time in which a GPU runs work that the recording lacks.",
             flops_utilization="The known FLOPs from the devices' first work to their last, against their peak.",
             costed_fraction="Share of the compute time whose FLOPs are known.",
             duty_cycle="On TPU, share of time when a chip was neither idle nor waiting on the host.",
@@ -190,6 +191,7 @@ SUMMARIES = Table(
             "steps, the length of the recording.",
         ),
         column("stepping_devices", INT64, "The recorded devices that take steps; of a host without steps, all."),
+        column("lacks_work", BOOL, "Much of what its GPUs did is not in the recording."),
         column("lacks_devices", BOOL, "It has devices, but none recorded any work."),
         column("is_unread", BOOL, "It has a device whose events podlake does not know."),
     ),

@@ -23,6 +23,19 @@ SCOPE_TIMES = Table(
     ),
 )
 
+LAUNCH_TIMES = Table(
+    "podlake_launch_times",
+    "One row per kind of layer, op and line: the kernels and copies that a host's steps launch outside graphs.",
+    (
+        column("layer", TEXT, "The innermost layer or annotation, without its number."),
+        column("op_name", TEXT, "The framework's op; in the backward pass, the one that is differentiated."),
+        USER_LINE,
+        column("kernels", INT64, "Number of kernels and copies, on all the host's devices."),
+        column("short_kernels", INT64, "Those that take less than 10 µs."),
+        column("kernel_ps", INT64, "The time of all."),
+    ),
+)
+
 PROGRAM_RUNS = Table(
     "podlake_program_runs",
     "One row per execution of a compiled program or function on one device.",

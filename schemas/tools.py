@@ -37,13 +37,14 @@ BUILT_IN = {
     "hlo_times": Output(2, (device_ops.HLO_TIMES, device_ops.STEP_COSTS)),
     "memory_viewer": Output(1, (memory.PROGRAM_PEAKS, memory.PROGRAM_HEAPS, memory.PROGRAM_BUFFERS)),
     "wall_times": Output(
-        4, (wall.STEP_PERIODS, wall.PHASE_TIMES, wall.BLAME_TIMES, wall.STRETCHES, wall.PROFILER_TIMES)
+        4,
+        (wall.STEP_PERIODS, wall.PHASE_TIMES, wall.BLAME_TIMES, wall.LOOP_DELAYS, wall.STRETCHES, wall.PROFILER_TIMES),
     ),
     "setups": Output(3, (wall.SETUPS,)),
     "callers": Output(1, (wall.CALLERS,)),
     "slice_exchanges": Output(1, (device_ops.SLICE_EXCHANGES,)),
     "offload_times": Output(2, (device_ops.OFFLOAD_TIMES,)),
-    "scope_times": Output(1, (model.SCOPE_TIMES,)),
+    "scope_times": Output(2, (model.SCOPE_TIMES, model.LAUNCH_TIMES)),
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
     "serving_times": Output(1, (serving.SERVING_TIMES, serving.SERVING_KERNEL_TIMES)),
 }

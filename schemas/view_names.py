@@ -76,6 +76,8 @@ VIEW_NAMES = (
     "pod_viewer",
     "podlake_blame_times",
     "podlake_callers",
+    "podlake_launch_times",
+    "podlake_loop_delays",
     "podlake_offload_times",
     "podlake_phase_times",
     "podlake_profiler_times",

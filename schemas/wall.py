@@ -63,6 +63,25 @@ PROFILER_TIMES = Table(
     ),
 )
 
+LOOP_DELAYS = Table(
+    "podlake_loop_delays",
+    "One row per period and way in which the host holds it up, for the few that take the longest.",
+    (
+        STEP_INDEX,
+        column(
+            "delay",
+            TEXT,
+            "A `pause` in a call that is usually brief, a `gap` in which nothing is recorded, or `side_ops` outside "
+            "the model and its update.",
+        ),
+        column("call", TEXT, "The call that pauses, or the one that follows the gap."),
+        column("occurrences", INT64, "Number of pauses, gaps or ops."),
+        column("delayed_ps", INT64, "The time in them that no work of the step overlaps."),
+        column("longest_ps", INT64, "That time in the longest of them."),
+        column("usual_ps", INT64, "For a pause, the median self time of its call."),
+    ),
+)
+
 STRETCHES = Table(
     "podlake_stretches",
     "One row per device, stretch of its wall time, phase and what fills it. Brief things share a stretch.",

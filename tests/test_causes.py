@@ -153,7 +153,7 @@ def test_healthy_is_told_from_cannot_tell(tmp_path, capsys):
     ingest(write(tmp_path / "logs", {f"{name}/w.xplane.pb": trace for name, trace in runs.items()}), tmp_path / "lake")
     assert ask(tmp_path / "lake", "SELECT run, verdict, verdict_reason[:14] FROM fleet ORDER BY 1") == [
         ("fine", "healthy", "Nothing stands"),
-        ("once", "cannot_tell", "One step shows"),
+        ("once", "healthy", "Nothing stands"),
         ("stepless", "cannot_tell", "No steps were "),
         ("untraced", "cannot_tell", "No device reco"),
     ]

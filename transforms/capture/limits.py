@@ -13,6 +13,8 @@ LIMITS = {
     # A first step is warm-up if it compiles for this share of its time, or takes so many times longer than the rest.
     "warmup_compile": 0.1,
     "warmup": 2.0,
+    # A recording lacks much of a GPU's work if the next kernel is held up, with none running, for this share of it.
+    "unrecorded": 0.1,
     # A job is eager if this share of its op time is.
     "eager_ops": 0.5,
     # A GPU job is a 32-bit one if less than this share of its compute is on types of 16 bits or fewer.

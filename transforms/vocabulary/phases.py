@@ -39,6 +39,8 @@ SAVES = (
     | pytorch.SAVING
 )
 LOADS = python.ITERATOR | python.DATA_READER | jax.PLACE_DATA | tf_data.GET_NEXT | keras.DATASET | grain.ITERATOR
+# The job starts or stops its recording.
+PROFILER = jax.PROFILER | pytorch.PROFILER | tensorflow.PROFILER
 
 # The host waits for the result of work that it has dispatched.
 RESULT_WAIT = jax.RESULT_WAIT | tensorflow.RESULT_WAIT | keras.RESULT_WAIT | pytorch.RESULT_WAIT | gpu.SYNCHRONIZE

@@ -37,6 +37,8 @@ CALLS_USER = Names(
     r"^\$builtins next$|^\$thread(ing)?\.py:\d+ run$|^\$std\.py:\d+ __iter__$", "$builtins next", "$thread.py:53 run"
 )
 CONTEXT_MANAGER = frames("contextlib", "__enter__|__exit__", "$contextlib.py:132 __enter__")
+OBJECT_CALL = frames(ANY, "__call__", "$tokenization_utils_base.py:2462 __call__")
+CONTEXT_METHOD = frames(ANY, "__enter__|__exit__", "$tracing.py:40 __enter__")
 
 THREAD_WAIT = Names(
     r"^\$(\S+ acquire|(threading|_base|pool|connection)\.py:\d+ (wait|join|result|get|recv\w*|poll)"

@@ -128,6 +128,14 @@ RESULT_WAIT = Names(
     r"|^\$torch/(cuda|xpu|mtia|accelerator)/\S+ synchronize$",
     *("aten::item", "$Tensor cpu", "$torch/cuda/__init__.py:1075 synchronize"),
 )
+PROFILER = frames(
+    r"torch/(profiler/profiler|autograd/profiler)",
+    r"start|stop|step|_?(start|stop|prepare)_trace|_transit_action",
+    "$torch/profiler/profiler.py:812 stop",
+)
+# A module with hooks calls them, and its `forward`, from here.
+HOOK_CALLER = frames("torch/nn/modules/module", "inner", "$torch/nn/modules/module.py:1799 inner")
+FORWARD_METHOD = frames(ANY, r"\w*forward", "$model.py:25 forward")
 CALLS_USER = frames(r"torch/utils/data/\S+", ANY, "$torch/utils/data/_utils/fetch.py:49 fetch")
 # These only pass a call on.
 PLUMBING = frames(

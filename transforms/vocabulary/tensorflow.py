@@ -85,6 +85,9 @@ SAVE = Names(r"(:|^EagerLocalExecute: )(SaveV2|MergeV2Checkpoints)$", "SaveV2:Sa
 CHECKPOINT = frames(
     "checkpoint|checkpoint_management|saver|functional_saver", r"save|write|_write", "$checkpoint.py:2500 save"
 )
+PROFILER = frames("profiler_v2", "start|stop", "$profiler_v2.py:132 stop")
+# TensorBoard's callback writes the graph with these just before it stops the profiler.
+FLUSH_SUMMARIES = exactly("EagerLocalExecute: FlushSummaryWriter")
 RESULT_WAIT = Names(
     r"^\$ops\.py:\d+ (_?numpy|__(float|int|bool|array)__)$|^WaitReady$", "$ops.py:385 numpy", "WaitReady"
 )

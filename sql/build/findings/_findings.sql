@@ -37,13 +37,15 @@ SELECT
         ELSE ''
     END || coalesce(profiler_note, '')
         || if(judged_fraction < sure_from, ' Without the profiler it may not matter: time the job without it.', '')
+        || if(lacks_work, ' The recording lacks much of the device''s work, so this may be too high.', '')
         AS evidence,
     a.advice,
     k.title,
     coalesce(f.subject, op_name) AS subject,
     CASE
-        WHEN f.confidence = 'low' OR judged_fraction < sure_from THEN 'low'
-        WHEN f.confidence = 'medium' OR is_estimate OR lost_ms_per_step IS NOT NULL AND steady_steps <= 2 THEN 'medium'
+        WHEN f.confidence = 'low' OR judged_fraction < sure_from OR lacks_work THEN 'low'
+        WHEN f.confidence = 'medium' OR is_estimate THEN 'medium'
+        WHEN coalesce(lost_ms_per_step, f.lost_fraction) IS NOT NULL AND steady_steps <= 2 THEN 'medium'
         ELSE 'high'
     END AS confidence,
     -- In a replay, another limit may be reached first. It never saves more: the rest is another finding's.
@@ -55,7 +57,7 @@ SELECT
     threshold, judged_fraction, fragmentation
 FROM numbered AS f
 JOIN (
-    SELECT run_id, capture, steps - warmup_steps AS steady_steps, steady_period_ms FROM _judged_captures
+    SELECT run_id, capture, steps - warmup_steps AS steady_steps, steady_period_ms, lacks_work FROM _judged_captures
     WHERE NOT is_unread
 ) USING (run_id, capture)
 JOIN _predictions USING (run_id, capture)

@@ -5,7 +5,7 @@ WITH blame AS (SELECT *, profile_id AS scope FROM _steady_blame),
 iterators AS (
     SELECT
         profile_id, 'input' AS phase, long_name AS op_name, iterator, 'the tf.data iterator ' || iterator AS culprit,
-        filled_ms, 'tf_data ' || if(starts_with(pipeline, 'Device'), 'to_device', iterator_class) AS situation
+        iterator AS subject, filled_ms, 'tf_data ' || if(starts_with(pipeline, 'Device'), 'to_device', iterator_class) AS situation
     FROM (
         SELECT *, sum(blocking_ps) OVER (PARTITION BY profile_id, pipeline) / 1e9 AS filled_ms FROM _tf_data_iterators
     )
@@ -19,7 +19,13 @@ iterators AS (
 code AS (
     SELECT
         scope AS profile_id, phase, op_name, culprit, source_line, filled_ms,
-        if(phase = 'input', coalesce(loader, 'loader'), 'named') AS situation
+        if(starts_with(function, 'enumerate(DataLoader)#'), 'the DataLoader', function)
+            || coalesce(' (' || source_line || ')', '') AS subject,
+        CASE
+            WHEN phase = 'input' THEN coalesce(loader, 'loader')
+            WHEN phase = 'launch' AND regexp_matches(library_call, 'shard_args|DevicePut') THEN 'arguments'
+            ELSE 'named'
+        END AS situation
     FROM _culprits('blame')
     LEFT JOIN _setups ON profile_id = scope
 )

@@ -17,7 +17,7 @@ files AS (
 )
 SELECT
     run_id, capture, hardware, recorded_us, steps, warmup_steps, steady_period_ms, idle_ms, compute_16bit_fraction,
-    lacks_devices, is_unread, setup, has_matrix_units AND hardware IN ('GPU', 'TPU') AS has_matrix_units,
+    lacks_work, lacks_devices, is_unread, setup, has_matrix_units AND hardware IN ('GPU', 'TPU') AS has_matrix_units,
     if(hardware IN ('GPU', 'TPU'), hardware, 'device') AS device,
     [if(setup.uses_keras, 'keras', NULL), setup.framework] AS stack,
     -- PyTorch is made to run eagerly, so there that is no fault by itself.

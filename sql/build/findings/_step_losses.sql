@@ -52,10 +52,10 @@ losses AS MATERIALIZED (
             output_ms AS output, offload_ms AS offload, sync_ms AS sync,
             if(has_all_hosts, least(coalesce(transfer_ms, 0), collective_ms) + device_to_device_ms, NULL) AS communication,
             own_host_ms + if(is_cpu, other_ms, 0) AS host,
-            if(is_cpu OR is_eager, 0, other_ms) AS idle,
+            if(is_cpu OR is_eager, 0, other_ms - unrecorded_ms) AS idle,
             -- Where most ops are eager, that is why the device waits for launches too.
             if(is_eager, 0, own_launch_ms) AS launch,
-            eager_ms + if(is_eager, kernel_launch_ms + if(is_cpu, 0, other_ms), 0) AS eager
+            eager_ms + if(is_eager, kernel_launch_ms + if(is_cpu, 0, other_ms - unrecorded_ms), 0) AS eager
         FROM typical
     )
     ON COLUMNS(* EXCLUDE (run_id, capture, host_name, profile_id, aligned_index, step, period_ms, is_compared))
@@ -104,7 +104,7 @@ SELECT
     if(NOT is_compared AND (hosts = 1 OR worst_fraction > 1.5 * lost_fraction), host_name, NULL) AS host,
     -- Hosts that share no collective do not wait for one another, so the worst of them speaks for itself.
     if(is_compared, lost_fraction, worst_fraction) AS judged_fraction,
-    op_name, iterator, source_line, culprit, situation
+    op_name, iterator, source_line, culprit, situation, subject
 FROM by_part
 JOIN worst AS w USING (run_id, capture, part)
 JOIN (SELECT run_id, capture, hardware, device, lacks_devices, is_eager, setup FROM _judged_captures)

@@ -1,14 +1,19 @@
 -- One row per host and step, with its wall time by phase. Every figure that is named for a phase starts here, from
 -- what the tool `wall_times` measured. A host without steps can have one row for all its work.
 --
+-- unrecorded_ms: The part of `other_ms` in which a GPU's next work waits behind work that the recording lacks.
 -- stall_ms: The time in checkpoints, evaluation, garbage collection and compilation.
 WITH times AS (SELECT profile_id, step_index, phase, phase_ps / 1e9 AS ms FROM _phase_times),
 busy AS (
-    SELECT profile_id, step_index, sum(phase_ps) / 1e9 AS busy_ms FROM _phase_times WHERE placement = 'device' GROUP BY ALL
+    SELECT
+        profile_id, step_index, sum(phase_ps) / 1e9 AS busy_ms, sum(if(phase = 'other', phase_ps, 0)) / 1e9 AS unrecorded_ms
+    FROM _phase_times
+    WHERE placement = 'device'
+    GROUP BY ALL
 ),
 placed AS (
     SELECT
-        p.*, phases.* EXCLUDE (profile_id, step_index), busy_ms,
+        p.*, phases.* EXCLUDE (profile_id, step_index), busy_ms, coalesce(unrecorded_ms, 0) AS unrecorded_ms,
         period_ps / 1e9 AS period_ms,
         checkpoint_ms + eval_ms + gc_ms + compile_ms AS stall_ms,
         compile_ms > getvariable('warmup_compile') * period_ms AS compiles,

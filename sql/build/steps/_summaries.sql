@@ -32,6 +32,11 @@ wall AS (
     FROM (SELECT *, unnest(if(counts, [profile_id, ''], [profile_id])) AS scope FROM hosts)
     GROUP BY run_id, capture, scope
 ),
+unrecorded AS (
+    SELECT run_id, capture, scope, sum(unrecorded_ms) / nullif(sum(period_ms), 0) AS unrecorded_fraction
+    FROM (SELECT *, unnest([profile_id, '']) AS scope FROM _periods WHERE is_steady AND counts)
+    GROUP BY ALL
+),
 inside AS (
     SELECT
         run_id, capture, scope,
@@ -70,8 +75,10 @@ SELECT
     coalesce(steps, if(lacks_steps, NULL, 0)) AS steps,
     wall.period_ms AS steady_period_ms,
     mean_period AS period_ms,
+    coalesce(unrecorded_fraction >= getvariable('unrecorded'), false) AS lacks_work,
     has_no_device_steps AND NOT coalesce(did_work, false) AS lacks_devices
 FROM files
 LEFT JOIN inside USING (run_id, capture, scope)
 LEFT JOIN wall USING (run_id, capture, scope)
+LEFT JOIN unrecorded USING (run_id, capture, scope)
 LEFT JOIN _usage USING (run_id, capture, scope)

@@ -7,10 +7,14 @@ FROM (VALUES
         'any in inference':
             'Let the host run ahead: keep results and stopping conditions on the device, and read them once in many '
             'steps, or after launching the next.',
+        'late results': 'Let the host run ahead: dispatch the next calls first, and wait for results once in many steps.',
         'also any in GPU': '`torch.cuda.set_sync_debug_mode(1)` warns of most other syncs, but not of all.',
         'also any in pageable input': 'Copy to the device from pinned memory, with `non_blocking=True`.'
     }),
     ('launch', 'Dispatch overhead', 'yellow', MAP {
+        'arguments':
+            'Each call copies or reshards its arguments: place them once, or ahead of the call, with `jax.device_put` '
+            'and the sharding that the function expects.',
         'any in pytorch': 'Do more in each op: raise the batch size, or fuse ops with `torch.compile`.',
         'compiled in pytorch':
             'Do more in each call: raise the batch size, and remove graph breaks, which `TORCH_LOGS=graph_breaks` lists.',
@@ -72,6 +76,25 @@ FROM (VALUES
         'op':
             'Move this work to the device, or onto a thread or into the input pipeline, where it runs during the '
             'step.',
+        'side_ops':
+            'Run this once in many steps, under `torch.no_grad()`, and without copies of the model; and replace its loop '
+            'over tensors by `torch._foreach_*` ops, such as `_foreach_lerp_` for an average of weights.',
+        'pause':
+            'Python''s garbage collector stalls calls like this, and is not recorded. Keep fewer small objects from step '
+            'to step, and call `gc.freeze()` after the set-up, or `gc.disable()` and collect once in many steps.',
+        'rare gap':
+            'Look for what the loop does only in those steps, such as saving, logging or collecting garbage, and run it '
+            'on a thread or less often. Record Python''s calls, and podlake will name it.',
+        'rare gap in pytorch':
+            'Look for what the loop does only in those steps, such as saving, logging or collecting garbage, and run it '
+            'on a thread or less often. Record with `with_stack=True`, and podlake will name it.',
+        'driver':
+            'The driver stalls like this when it loads a kernel for its first launch. Record later steps; if it recurs, '
+            'keep shapes fixed, so that no new kernels are needed.',
+        'allocating': 'The driver allocates or frees memory during the step: keep shapes fixed, and reuse buffers.',
+        'allocating in pytorch':
+            'The driver allocates or frees memory during the step: remove any `empty_cache()`, keep shapes fixed, or set '
+            '`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.',
         'inline':
             'Look in the loop''s body for sleeps, indexing and arithmetic on the host, and move them onto a thread. '
             'Put parts of it in functions, and podlake will name them.',
@@ -102,12 +125,6 @@ FROM (VALUES
         'any':
             'Launch the next step before reading this one''s results, and run callbacks and logging once in many '
             'steps.',
-        'queued device':
-            'The host is not the cause. See whether another process shares the device, and whether the recording lacks '
-            'kernels.',
-        'queued GPU':
-            'The host is not the cause. See whether another process shares the GPU, and whether the recording lacks '
-            'kernels, as it can within CUDA graphs.',
         'untraced in pytorch':
             'Record with `with_stack=True`, or wrap the loop''s parts in `torch.profiler.record_function`, and podlake '
             'will name the code.',

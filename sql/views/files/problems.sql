@@ -44,6 +44,16 @@ FROM (
 WHERE len(ranks) < world_size
 UNION ALL
 SELECT
+    run_id, run, capture, host, profile_id, uri, 'warning', 'unrecorded_work',
+    format(
+        'for {:.0f}% of the time the GPU''s next kernel is launched but none is seen to run, which is no finding; the '
+        'trace was thinned or cut, lacks the kernels of CUDA graphs, or another process shares the GPU',
+        100 * unrecorded_fraction
+    )
+FROM _profiles
+JOIN (SELECT profile_id, unrecorded_fraction FROM _summaries WHERE lacks_work) USING (profile_id)
+UNION ALL
+SELECT
     run_id, run, capture, host, profile_id, uri, 'error', 'damaged',
     'its rows of ' || array_to_string(lost_tables, ', ') || ' were in damaged files; ingest its source again'
 FROM _profiles

@@ -7,11 +7,12 @@
 --   up to all ranks where PyTorch states their number.
 -- job_hours: The run's hours, by the label of this name, shared evenly among its captures.
 -- price_per_device_hour: The label of this name.
+-- recorded_devices: The devices that take steps in its profiles, or without any its hosts.
 WITH sizes AS (
     SELECT
         run_id, capture,
-        coalesce(nullif(coalesce(any_value(stepping_devices), sum(devices)), 0), count(*))
-            * greatest(max(world_size) / nullif(count(DISTINCT rank), 0), 1) AS recorded
+        coalesce(nullif(coalesce(any_value(stepping_devices), sum(devices)), 0), count(*)) AS recorded_devices,
+        recorded_devices * greatest(max(world_size) / nullif(count(DISTINCT rank), 0), 1) AS recorded
     FROM _profiles
     LEFT JOIN (SELECT run_id, capture, stepping_devices FROM _summaries WHERE profile_id IS NULL) USING (run_id, capture)
     WHERE status <> 'rejected'
@@ -43,7 +44,8 @@ SELECT
     ceil(least(coalesce(last_value(numbers['job_devices'] IGNORE NULLS) OVER so_far, recorded), 1e12))::BIGINT
         AS job_devices,
     last_value(numbers['job_hours'] IGNORE NULLS) OVER so_far / count(*) OVER (PARTITION BY run_id, run) AS job_hours,
-    last_value(numbers['price_per_device_hour'] IGNORE NULLS) OVER so_far AS price_per_device_hour
+    last_value(numbers['price_per_device_hour'] IGNORE NULLS) OVER so_far AS price_per_device_hour,
+    recorded_devices::BIGINT AS recorded_devices
 FROM stated
 JOIN sizes USING (run_id, capture)
 WINDOW so_far AS (PARTITION BY run_id, run ORDER BY position)

@@ -1,6 +1,6 @@
 -- One row per capture and finding that loses time: what that costs. Sum it by `team`, `kind` or `week`. A profile holds
 -- seconds of a job, so hours need the label `job_hours`, and money `price_per_device_hour` too.
--- A capture that only repeats another counts once.
+-- A capture that only repeats another counts once, and a finding of `low` confidence not at all.
 --
 -- team: The label `team`.
 -- week: The Monday of the capture's week.
@@ -20,7 +20,7 @@ WITH shares AS (
         run_id, run, capture, kind,
         sum(lost_fraction) / greatest(sum(sum(lost_fraction)) OVER (PARTITION BY run_id, run, capture), 1) AS share
     FROM bottlenecks
-    WHERE lost_fraction > 0
+    WHERE lost_fraction > 0 AND confidence <> 'low'
     GROUP BY run_id, run, capture, kind
 )
 SELECT

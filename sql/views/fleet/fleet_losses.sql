@@ -1,6 +1,6 @@
 -- Device time and time lost: one row per group of captures and kind of finding, and one of kind `all` for each group.
 -- `run` and `capture` name the capture that lost the most.
--- A capture that only repeats another counts once.
+-- A capture that only repeats another counts once, and a finding of `low` confidence not at all.
 --
 -- dimension: What the group has in common: `fleet` for all captures, `device_type`, `day`, or `label:KEY`.
 -- value: The device type, day or label value; NULL for the fleet.
@@ -18,6 +18,7 @@
 WITH found AS (
     SELECT run_id, capture, list({kind: kind, share: lost_fraction}) AS kinds
     FROM bottlenecks
+    WHERE confidence <> 'low'
     GROUP BY ALL
 ),
 grouped AS (

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from podlake.transforms.normalize.calls.authors import Authors, find_authors
 from podlake.transforms.normalize.calls.dispatches import Dispatches
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array, group, joined
+from podlake.transforms.numeric.arrays import Array, joined
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import phases, python
 from podlake.transforms.vocabulary.names import Names
@@ -100,28 +101,44 @@ class CallTree:
         return self.outermost(~self.is_loop)
 
     @cached_property
+    def authors(self) -> Authors:
+        """Whose code each call is."""
+        return find_authors(self._timeline, self.events, self.is_loop, self.top == np.arange(len(self)))
+
+    @cached_property
+    def is_users(self) -> Array:
+        """A mask of the frames that may be the user's. Those that start and stop a profiler are not."""
+        mask: Array = (self.authors.project != NONE) & ~self.is_profiling
+        return mask
+
+    @cached_property
+    def is_profiling(self) -> Array:
+        """A mask of the calls that start or stop the profiler, with any context manager around them."""
+        calls = np.flatnonzero(self.named(phases.PROFILER) & ~self.is_loop)
+        around = trees.ancestors(self.parent, calls) & self.named(python.CONTEXT_METHOD) & ~self.is_loop
+        return self.below(np.append(calls, np.flatnonzero(around)))
+
+    @cached_property
     def outer(self) -> Array:
         """For each call, the outermost user function or annotation among itself and its ancestors, or `NONE`."""
-        is_python = self.named(python.CALL)
-        may_be = ~self.is_loop & ~self.is_dispatch & ~self.named(phases.LIBRARY) & ~self.named(phases.ANY_WAIT)
-        may_be &= self.named(python.FRAME) | (~is_python & ~self.named(MAY_BE_OP))
-        # Calls made by a library are not the user's, unless they are callbacks.
-        is_entered = self.top == np.arange(len(self))
-        is_entered |= is_python & (self.named(python.CALLBACK) | self.of_parent(self.named(phases.CALLS_USER), False))
-        return self.outermost(may_be & is_entered)
+        is_python, is_called_by_loop = self.named(python.CALL), self.top == np.arange(len(self))
+        is_annotation = ~is_python & ~self.named(MAY_BE_OP) & ~self.named(phases.LIBRARY) & is_called_by_loop
+        is_callback = self.named(python.CALLBACK) | self.of_parent(self.named(phases.CALLS_USER), False)
+        is_function = self.is_users & (self.authors.is_sure | is_called_by_loop | is_callback)
+        may_be = ~self.is_loop & ~self.is_dispatch & ~self.named(phases.ANY_WAIT)
+        return self.outermost(may_be & (is_annotation | is_function))
 
     @cached_property
     def inner(self) -> Array:
-        """For each call, the innermost enclosing function from the same source file as its `outer`; or else `outer`
-        itself.
+        """For each call, the innermost enclosing function from the script or from the project of its `outer`; or else
+        `outer` itself.
         """
-        spelling, first = group(self.name)
-        files = [python.FILE.part(name) or "" for name in self._timeline.strings(self.name[first])]
-        file = np.unique(np.array([*files, ""], object), return_inverse=True)[1].take(spelling)
-        # Within an annotation, the first frame gives the file.
-        frames = self.outermost((self.outer != NONE) & self.named(python.FRAME))
-        is_own = (frames != NONE) & (file == file[frames]) & ~self.named(python.ANONYMOUS | phases.LIBRARY)
-        own = np.flatnonzero((is_own & ~self.is_dispatch) | (self.outer == np.arange(len(self))))
+        project = self.authors.project
+        # Within an annotation, the first frame gives the project.
+        frames = self.outermost((self.outer != NONE) & self.is_users)
+        is_own = (frames != NONE) & self.is_users & ((project == project[frames]) | self.authors.is_script)
+        is_own &= ~self.named(python.ANONYMOUS) & ~self.is_dispatch
+        own = np.flatnonzero(is_own | (self.outer == np.arange(len(self))))
         return self.inherit(own, own)
 
     def _outlasts(self, begins: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.schemas import Table
-from podlake.schemas.model import SCOPE_TIMES
+from podlake.schemas.model import LAUNCH_TIMES, SCOPE_TIMES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.work import Work, work_by
 from podlake.transforms.normalize.selections import device_ops, host_ops
@@ -17,6 +17,7 @@ from podlake.transforms.normalize.steps.event_steps import step_index
 from podlake.transforms.normalize.timeline.durations import total_and_self
 from podlake.transforms.numeric.arrays import Array, extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.scope_times.launches import launch_rows
 from podlake.transforms.tools.scope_times.places import Clues, ModelPlace, places
 from podlake.transforms.tools.scope_times.torch_clues import torch_clues
 from podlake.transforms.tools.scope_times.xla_clues import xla_clues
@@ -38,7 +39,9 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
         return {}
     clue, clues = _CLUES[profile.timeline.recorder.name](profile, events)
     numbers: dict[ModelPlace, int] = {}
-    row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)])
+    placed = places(clues)
+    row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in placed])
+    launches = launch_rows(profile, events, clue, clues, placed)
 
     clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue)
     row, count, in_steps = row_of_clue[clue], len(numbers), steps != NONE
@@ -61,7 +64,8 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
             flops=sum_known(row, work.flops, count),
             flops_as_16bit=sum_known(row, work.flops_as_16bit, count),
             in_steps_flops=sum_known(row, work.flops * in_steps, count),
-        )
+        ),
+        LAUNCH_TIMES: launches,
     }
 
 

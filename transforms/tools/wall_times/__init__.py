@@ -9,25 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.schemas import Table
-from podlake.schemas.wall import BLAME_TIMES, PHASE_TIMES, PROFILER_TIMES, STEP_PERIODS, STRETCHES
+from podlake.schemas.wall import BLAME_TIMES, LOOP_DELAYS, PHASE_TIMES, PROFILER_TIMES, STEP_PERIODS, STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.activity import computing
 from podlake.transforms.numeric.arrays import Array, joined, null_if_negative, sum_by, to_arrow
 from podlake.transforms.numeric.intervals import LabelledStretches, Stretches, split
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.tools.wall_times.blame import blame_rows
-from podlake.transforms.tools.wall_times.layers import (
-    Layer,
-    busy_time,
-    cpu_layers,
-    device_layers,
-    host_layers,
-    late_time,
-    purposes,
-    serves_the_loop,
-)
+from podlake.transforms.tools.wall_times.delays import delay_rows
+from podlake.transforms.tools.wall_times.host_layers import busy_time, host_layers
+from podlake.transforms.tools.wall_times.layer import Layer
+from podlake.transforms.tools.wall_times.layers import cpu_layers, device_layers, late_time, purposes, serves_the_loop
 from podlake.transforms.tools.wall_times.periods import Periods, find_periods, stepping_devices
 from podlake.transforms.tools.wall_times.profiler_cost import profiler_rows
+from podlake.transforms.tools.wall_times.side_work import side_calls
 from podlake.transforms.tools.wall_times.stretches import Claim, cut_up, stretch_rows
 from podlake.transforms.vocabulary.phases import Phase
 
@@ -43,18 +38,20 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
     planes = planes or [device.plane for device in profile.devices if profile.activity[device.plane.events].any()]
     planes = [plane for plane in planes if not plane.is_sparse_core]
     serves = serves_the_loop(profile, purpose)
-    host, thirds = list(host_layers(profile, serves, bool(planes))), periods.thirds()
+    side = side_calls(profile)
+    host, thirds = list(host_layers(profile, periods, serves, side, bool(planes))), periods.thirds()
     late = late_time(profile, planes)
     works = (
         (list(device_layers(profile, purpose, p, late)) for p in planes)
         if planes
-        else [list(cpu_layers(profile, purpose, serves))]
+        else [list(cpu_layers(profile, purpose, serves, side))]
     )
 
     times = np.zeros((len(thirds.start), len(Phase), 2), np.int64)
-    blame, overhead, devices = None, None, []
+    blame: dict[Table, pa.Table] = {}
+    overhead, devices = None, []
     for plane, work in zip_longest(planes, works):
-        if blame is None:  # A host's devices mostly wait for the same code, so only the first is used.
+        if not blame:  # A host's devices mostly wait for the same code, so only the first is used.
             blame = _blame(profile, periods, [*(layer for layer in work if layer.is_own_work), *host])
         claims = list(_claims(thirds, [*work, *host]))
         if overhead is None:
@@ -73,7 +70,7 @@ def wall_times(profile: Profile) -> dict[Table, pa.Table]:
             busy_ps=to_arrow(busy_time(profile, host, periods.cuts), np.full(len(periods.steps), bool(planes))),
         ),
         PHASE_TIMES: _phase_rows(periods, times),
-        BLAME_TIMES: blame,
+        **blame,
         PROFILER_TIMES: overhead,
         STRETCHES: stretch_rows(profile, periods, devices),
     }
@@ -99,13 +96,18 @@ def _divide(spans: int, claims: Iterable[_Claimed]) -> Array:
     return times
 
 
-def _blame(profile: Profile, periods: Periods, layers: list[Layer]) -> pa.Table:
+def _blame(profile: Profile, periods: Periods, layers: list[Layer]) -> dict[Table, pa.Table]:
+    """The tables that say which code holds each period up, and how."""
+    claims = list(_claims(Stretches(periods.cuts[:-1], periods.cuts[1:]), layers))
     parts = [
         (periods.steps[time.label], np.full(len(events), layer.phase), events, time.end - time.start)
-        for layer, time, events in _claims(Stretches(periods.cuts[:-1], periods.cuts[1:]), layers)
-        if events is not None and layer.phase != Phase.LAUNCH
+        for layer, time, events in claims
+        if events is not None
     ]
-    return blame_rows(profile, *(joined([part[column] for part in parts]) for column in range(4)))
+    return {
+        BLAME_TIMES: blame_rows(profile, *(joined([part[column] for part in parts]) for column in range(4))),
+        LOOP_DELAYS: delay_rows(profile, periods, claims),
+    }
 
 
 def _phase_rows(periods: Periods, times: Array) -> pa.Table:

@@ -9,7 +9,7 @@ from podlake.schemas.wall import BLAME_TIMES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric.arrays import Array, group, null_if_negative, rank_within, sum_by
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.vocabulary import jax, phases, python, tensorflow
+from podlake.transforms.vocabulary import jax, phases, python, pytorch, tensorflow
 from podlake.transforms.vocabulary.phases import Phase
 
 _MOST_ROWS = 6  # For each period and phase.
@@ -23,7 +23,7 @@ def blame_rows(profile: Profile, step: Array, phase: Array, events: Array, lengt
     order = np.argsort(-blamed, kind="stable")
     order = order[(names[0][first[order]] != NONE) & (blamed[order] > 0)]
     order = order[rank_within(group(step[first[order]], phase[first[order]])[0]) < _MOST_ROWS]
-    inner, outer, call = (_spelt(profile, each[first[order]]) for each in names)
+    inner, outer, call = (spelt(profile, each[first[order]]) for each in names)
     return BLAME_TIMES.from_columns(
         step_index=null_if_negative(step[first[order]].astype(np.int32)),
         phase=[Phase(each).name.lower() for each in phase[first[order]].tolist()],
@@ -42,7 +42,7 @@ def functions_of(profile: Profile, events: Array, phase: Array) -> tuple[pa.Arra
     names, known = np.full(len(events), NONE), events != NONE
     if known.any():
         names[known] = _culprits(profile, events[known], phase[known])[0][0]
-    return _spelt(profile, names)
+    return spelt(profile, names)
 
 
 def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Array, Array, Array], Array]:
@@ -62,23 +62,31 @@ def _culprits(profile: Profile, events: Array, phase: Array) -> tuple[tuple[Arra
     leaf = np.where(is_elsewhere, awaited[call], call)
 
     # Without a user function, name the outermost library call that is no wait or wrapper.
-    is_silent = tree.named(phases.ANY_WAIT | python.NEXT | python.ANONYMOUS | phases.WRAPPER)
+    is_silent = tree.named(phases.ANY_WAIT | python.NEXT | python.ANONYMOUS | python.CONTEXT_METHOD | phases.WRAPPER)
     is_waiting = tree.below(np.flatnonzero(tree.named(phases.ANY_WAIT)))
     speaks = ~tree.is_loop & ~is_silent & ~is_waiting
-    inner = np.where(tree.inner != NONE, tree.inner, tree.outermost(speaks))
+    outermost = tree.outermost(speaks)
+    fetches = tree.named(python.ITERATOR | pytorch.DATA_LOADER)  # What such a call runs says more.
+    beneath = tree.outermost(speaks & ~fetches & tree.named(python.FRAME))
+    outermost = np.where(np.append(fetches, False)[outermost] & (beneath != NONE), beneath, outermost)
+    inner = np.where(tree.inner != NONE, tree.inner, outermost)
+    frames = np.flatnonzero(tree.is_users)
+    caller = tree.inherit(frames, frames)
+    inner = np.where((inner == NONE) & tree.is_loop, caller, inner)
     outer = np.where(tree.outer != NONE, tree.outer, inner)
     # The library call is the first such call below the user's function.
-    beyond = speaks & (tree.inner != NONE) & (tree.inner != np.arange(len(tree)))
+    beyond = speaks & (tree.inner != NONE) & (tree.inner != np.arange(len(tree))) & ~tree.named(python.OBJECT_CALL)
     below_inner = beyond & (tree.of_parent(_first_below(tree.inner, beyond, profile), NONE) == NONE)
     starts = np.flatnonzero(below_inner | (tree.inner == np.arange(len(tree))))
     library = tree.inherit(starts, np.where(below_inner[starts], starts, NONE))
+    if len(transfers := np.flatnonzero(tree.named(jax.TRANSFER) & tree.is_dispatch)):  # Of a jitted call's arguments.
+        library = np.where(library == NONE, tree.outermost(tree.below(transfers)), library)
 
     name = np.append(tree.name, NONE)
     found = [np.where(call == NONE, own_name, name[each[leaf]]) for each in (inner, outer)]
     found.append(np.where(call == NONE, NONE, name[library[leaf]]))
     if len(syncs := np.flatnonzero(phase == Phase.SYNC)):  # Here the wait is the cause, even in the loop's own code.
-        frames = np.flatnonzero(tree.named(python.FRAME) & ~tree.named(phases.LIBRARY))
-        caller = name[np.append(tree.inherit(frames, frames), NONE)[call[syncs]]]
+        caller = name[np.append(caller, NONE)[call[syncs]]]
         found[0][syncs] = found[1][syncs] = np.where(caller == NONE, own_name[syncs], caller)
         found[2][syncs] = np.where(caller == NONE, NONE, own_name[syncs])
     return (found[0], found[1], found[2]), is_elsewhere
@@ -92,7 +100,7 @@ def _first_below(inner: Array, beyond: Array, profile: Profile) -> Array:
     return profile.causes.tree.inherit(marked, np.where(beyond[marked], 0, NONE))
 
 
-def _spelt(profile: Profile, codes: Array) -> tuple[pa.Array, pa.Array]:
+def spelt(profile: Profile, codes: Array) -> tuple[pa.Array, pa.Array]:
     """Turn name codes into two columns: the function, and its `file:line`. Both are NULL for `NONE`."""
     distinct, position = np.unique(codes, return_inverse=True)
     names = [None if code == NONE else profile.timeline.text(code) for code in distinct.tolist()]

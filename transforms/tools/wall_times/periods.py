@@ -12,7 +12,7 @@ from podlake.transforms.normalize.steps.spans import Spans
 from podlake.transforms.numeric.arrays import Array, extremes, joined
 from podlake.transforms.numeric.intervals import Stretches, overlap
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.vocabulary import jax
+from podlake.transforms.vocabulary import phases, tensorflow
 from podlake.transforms.vocabulary.thresholds import NOTABLE_STEP_SHARE
 
 _SLACK = 1.25  # The time around the steps is one more gap if it is at most this much longer than any between them.
@@ -56,7 +56,9 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
     start = extremes(step, joined([each.start for each in spans]), count)[0]
     end = extremes(step, joined([each.end for each in spans]), count)[1]
     steps = np.flatnonzero(start <= end)
-    end = np.maximum.accumulate(end[steps])  # Requests that a server runs side by side count as they finish.
+    end = np.maximum.accumulate(
+        np.minimum(end[steps], _trace_export(profile))
+    )  # Requests that a server runs side by side count as they finish.
     begin = np.minimum(np.maximum(start[steps], profile.steps.dispatched[steps]), end)
     begin[1:] = np.maximum(begin[1:], end[:-1])
     if len(steps) == 1:
@@ -79,6 +81,22 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
     # What a loop does before a step, such as loading, is that step's; what it does after one, such as saving, too.
     cuts = np.concatenate([[begin[0] - lead], begin[1:] - _leads(profile, end[:-1], begin[1:], lead), [end[-1] + tail]])
     return Periods(steps, cuts, begin, end, is_whole)
+
+
+def _trace_export(profile: Profile) -> int:
+    """When TensorBoard's callback begins to export the graph before it stops the profiler; or else never.
+
+    That is a pause after the last step, and then the recording's only flush of summaries. XProf counts the ops that
+    write them for the step.
+    """
+    timeline, tree, calls = profile.timeline, profile.causes.tree, profile.dispatches
+    flushes, steps = timeline.named(tensorflow.FLUSH_SUMMARIES), calls.events[calls.function == calls.main]
+    if len(flushes) == 1 and len(steps) and timeline.start[flushes[0]] > (since := timeline.end[steps[-1]]):
+        own = np.flatnonzero(tree.start[: tree.main] <= timeline.start[flushes[0]])
+        own = own[(tree.top[own] == own) & (tree.end[own] >= since)]
+        if len(own) > 1:
+            return int(tree.end[own[np.argmax(tree.start[own[1:]] - tree.end[own[:-1]])]])
+    return int(np.iinfo(np.int64).max)
 
 
 def _leads(profile: Profile, since: Array, until: Array, usual: int) -> Array:
@@ -127,8 +145,8 @@ def _loop_edges(profile: Profile, purpose: Array, begin: int, end: int) -> tuple
     They stop short of the profiler's own calls, and of work from steps that were cut off.
     """
     timeline, tree, calls = profile.timeline, profile.causes.tree, profile.dispatches
-    since, until = min(begin, 0), max(end, timeline.span_ps)
-    profiling = np.flatnonzero(tree.named(jax.PROFILER))
+    since, until = min(begin, 0), max(end, min(timeline.span_ps, _trace_export(profile)))
+    profiling = np.flatnonzero(tree.named(phases.PROFILER))
     profiling = tree.events[np.where(tree.top[profiling] == NONE, profiling, tree.top[profiling])]
     work = joined([profile.xla.events, timeline.on("stream"), timeline.on("programs")])
     cut = timeline.timed(work[(profile.steps.of_event[work] == NONE) & (purpose[work] == NONE)])
@@ -141,7 +159,7 @@ def _loop_edges(profile: Profile, purpose: Array, begin: int, end: int) -> tuple
 
 def _whole_recording(profile: Profile) -> Periods | None:
     timeline = profile.timeline
-    if not len(calls := profile.dispatches.events):
+    if not len(calls := profile.dispatches.events) and not timeline.has("stream"):
         return None
     events = timeline.timed(joined([calls, profile.xla.events, timeline.on("stream")]))
     begin, end = timeline.start[events].min(keepdims=True), timeline.end[events].max(keepdims=True)

@@ -21,7 +21,7 @@ from podlake.transforms.numeric.arrays import Array, for_kernel, joined, null_if
 from podlake.transforms.numeric.intervals import LabelledStretches, overlap
 from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import last_at_most
-from podlake.transforms.tools.wall_times.layers import Layer
+from podlake.transforms.tools.wall_times.layer import Layer
 from podlake.transforms.tools.wall_times.periods import Periods
 from podlake.transforms.vocabulary import phases, python
 from podlake.transforms.vocabulary import profiler_costs as known

@@ -31,10 +31,10 @@ def dispatching(profile: Profile, ops: Array) -> Stretches:
     )
 
 
-def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
+def _gaps(profile: Profile) -> tuple[Stretches, Array]:
     """Find when all of the host's GPUs are idle.
 
-    Returns those gaps, the time within each by which the next work was launched, and that work.
+    Returns those gaps, and the time within each by which the next work was launched.
     """
     timeline = profile.timeline
     work = timeline.on("stream")
@@ -42,7 +42,7 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
     untraced = timeline.start[work[~timeline.stats.integers("correlation_id").has(work)]]
     launches, work = profile.links.of_kind("gpu_launch")
     if not len(work):
-        return Stretches(work, work), work, work
+        return Stretches(work, work), work
     order = np.argsort(timeline.start[work], kind="stable")
     work, launched = work[order], timeline.end[launches[order]]
     launched = launched + max(int((timeline.start[work] - launched).min()), 0)  # The GPU's clock can run late.
@@ -51,17 +51,14 @@ def _gaps(profile: Profile) -> tuple[Stretches, Array, Array]:
     # What has an id but no launch was launched before the recording. Work without an id shows no wait.
     unlinked = np.where(np.isin(gaps.end, untraced), gaps.end, gaps.start)
     launched = np.where(timeline.start[work[following]] == gaps.end, launched[following], unlinked)
-    return gaps, np.clip(launched, gaps.start, gaps.end), work[following]
+    return gaps, np.clip(launched, gaps.start, gaps.end)
 
 
-def queued_time(profile: Profile) -> tuple[Stretches, Array]:
-    """The idle time in which the GPU's next work had been launched for longer than usual.
-
-    Returns the stretches, and that work.
-    """
-    gaps, launched, work = _gaps(profile)
+def queued_time(profile: Profile) -> Stretches:
+    """The gaps in which the GPU's next work had been launched for longer than usual."""
+    gaps, launched = _gaps(profile)
     kept = gaps.end - launched > KERNEL_GAP_PS
-    return Stretches(launched[kept], gaps.end[kept]), work[kept]
+    return Stretches(launched[kept], gaps.end[kept])
 
 
 def starved_time(profile: Profile, dispatch: Stretches) -> tuple[Stretches, Array]:
@@ -71,13 +68,13 @@ def starved_time(profile: Profile, dispatch: Stretches) -> tuple[Stretches, Arra
     A host that waits 3 ms for kernels in a sync would otherwise have been 3 ms ahead. So the next 3 ms of the GPU's
     idle time, up to the following sync, are charged to it.
     """
-    timeline, (gaps, launched, _) = profile.timeline, _gaps(profile)
+    timeline, (gaps, launched) = profile.timeline, _gaps(profile)
     gaps = Stretches(gaps.start[launched > gaps.start], gaps.end[launched > gaps.start])
     launches, work = profile.links.of_kind("gpu_launch")
     is_copy = np.isin(profile.activity[work], (Activity.COPY_IN, Activity.COPY_OUT, Activity.OFFLOAD))
     blocking = launches[is_copy & (timeline.end[work] <= timeline.end[launches])]
     syncs = np.union1d(timeline.named(gpu.SYNCHRONIZE), blocking)
-    syncs = syncs[profile.steps.of_event[syncs] != NONE]
+    syncs = syncs[(profile.steps.of_event[syncs] != NONE) | (not len(profile.steps.names))]
     syncs = syncs[np.argsort(timeline.end[syncs], kind="stable")]
     if not len(syncs) or not len(gaps.start):
         return Stretches(syncs[:0], syncs[:0]), syncs[:0]

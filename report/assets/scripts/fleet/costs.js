@@ -98,7 +98,7 @@ export function costsCard({ fleet_costs: costs, fleet }) {
   return card(
     "Cost",
     {
-      about: "What all findings lose over the runs' hours, at their labelled prices. It is an upper bound.",
+      about: "What the findings lose at most over the runs' hours, at their labelled prices, but for those of low confidence.",
       controls: menu,
     },
     body,

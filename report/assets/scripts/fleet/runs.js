@@ -87,6 +87,7 @@ const specs = (pageOf, isEvery) => [
       row.lost_fraction == null ? MISSING : meter(row.lost_fraction, undefined, kindColor(row.bottleneck)),
   },
   { key: "wasted_devices", label: "Wasted" },
+  { key: "confidence", about: "How sure the worst finding is. One of low confidence counts in no total." },
   { key: "steady_period_ms", about: "Wall time per step, after the warm-up." },
   { key: "device_type", label: "Device", length: 20 },
   { key: "problems", draw: problemsBadge },
@@ -96,6 +97,8 @@ const specs = (pageOf, isEvery) => [
   "hosts",
   "device_idle_fraction",
   FLOPS_USED,
+  { key: "subject", label: "What to change", isDetail: true, wrap: true },
+  { key: "waste_basis", label: "How the waste is counted", isDetail: true, wrap: true },
   { key: "verdict_reason", label: "Why", isDetail: true, wrap: true },
   { key: "unread_capture", isDetail: true },
 ];

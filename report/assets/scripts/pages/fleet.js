@@ -27,10 +27,10 @@ function doubts(captures) {
  * @param {Row} row
  */
 function waste(row) {
-  const wasted = `${digits(row.wasted_devices)} ${row.hardware === "CPU" ? "hosts" : "devices"}`;
+  const wasted = `${digits(row.wasted_devices)} ${row.hardware === "CPU" ? "hosts" : "devices"} (${row.waste_basis})`;
   return row.wasted_devices > 0
     ? `, which wastes the time of ${wasted} and loses the most to ${lostTo(row.bottleneck)}.`
-    : `: ${kindName(row.bottleneck)}.`;
+    : `: ${kindName(row.bottleneck)}${row.confidence === "low" ? ", with low confidence" : ""}.`;
 }
 
 /**

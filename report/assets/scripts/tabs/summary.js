@@ -177,6 +177,7 @@ function answerCard(page) {
           "p",
           swatch(kindColor(row.kind)),
           h("b", kindName(row.kind)),
+          row.subject && `: ${row.subject}`,
           row.host != null && overview.hosts > 1 && [" on ", hostLink(row), others(row, data)],
           shownIn(page, row),
         ),
@@ -198,6 +199,7 @@ function answerCard(page) {
             `Step once fixed: ${ms(row.predicted_step_ms)}`,
           ),
         row.is_estimate && note("estimate"),
+        row.confidence && note(`${row.confidence} confidence`),
       ),
     );
   return h(

@@ -1,6 +1,7 @@
 -- Steps wait for a pipeline, a loader, infeed or a copy to the device.
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line, iterator,
+    coalesce(subject, if(hardware = 'CPU' OR lacks_devices, 'the input pipeline', 'the copy of each batch')) AS subject,
     'Steps wait for input' || CASE
         WHEN culprit IS NOT NULL THEN ', most of all for ' || culprit
         WHEN hardware = 'TPU' THEN ', in infeed or a transfer from the host'

@@ -24,6 +24,7 @@ from podlake.transforms.vocabulary.thresholds import WHOLE_STEP_SHARE
 _STUB = 0.1  # A last mark with a smaller share of the usual step's calls and time holds only the loop's exit.
 _MOST_CALLS = 0.8  # The share of the calls that an annotation must hold to stand for the steps.
 _QUEUED_PS = 10**9  # A first kernel this long after its launch was queued. This allows for the GPU's clock skew.
+_STRAY_WORK = 0.01  # Of a step's work on the device.
 _STRAY_OPS = 2  # With more kinds of op before and after it, a cycle is one of a model's layers.
 
 
@@ -84,11 +85,14 @@ def _after_the_queue(timeline: Timeline, links: Links, steps: HostSteps) -> Host
     launches, work = links.of_kind("gpu_launch")
     if not len(work) or len(work) < len(timeline.on("stream")):
         return steps
-    first = np.argmin(timeline.start[work])
-    began, launched = timeline.start[work[first]], timeline.end[launches[first]]
-    if began - launched < _QUEUED_PS or not steps.start[0] <= launched <= steps.end[0]:
-        return steps
-    return replace(steps, held_until=int(began))
+    order = np.argsort(timeline.start[work], kind="stable")
+    launches, work = launches[order], work[order]
+    # A copy on a stream of its own can overtake the queue.
+    done = np.cumsum(lengths := timeline.duration(work)) - lengths
+    ready = np.maximum(timeline.end[launches], np.append(0, np.maximum.accumulate(timeline.end[work]))[:-1])
+    is_early = (done <= _STRAY_WORK * lengths.sum() / len(steps.start)) & (timeline.end[launches] <= steps.end[0])
+    is_held = is_early & (timeline.end[launches] >= steps.start[0]) & (timeline.start[work] - ready >= _QUEUED_PS)
+    return replace(steps, held_until=int(timeline.start[work[is_held][0]])) if is_held.any() else steps
 
 
 def _on_line(timeline: Timeline, events: Array, line: int) -> Array:
