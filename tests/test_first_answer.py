@@ -2,7 +2,7 @@
 
 import pytest
 from conftest import ask
-from kineto import AUTOGRAD, Kineto, job_of
+from kineto import Kineto, job_of
 from loops import run
 from ranks import lake_of
 
@@ -72,7 +72,7 @@ def on_gpu(start_after=5, rank=None):
         for index in range(40):
             launched = at + 100 * index
             start = launched + (start_after if index >= 30 else 5)
-            trace.call(f"nn.Module: {'Norm' if index % 4 else 'Linear'}_{index}", launched - 1, launched + 9)
+            trace.mark(f"{'Norm' if index % 4 else 'Linear'}_{index}", launched - 1, launched + 9)
             trace.work("aten::layer_norm" if index % 4 else "aten::mm", launched, start, start + 4)
         trace.driver("cudaDeviceSynchronize", at + 3950, at + period - 20).step(number, at - 10, at + period - 10)
     return trace
@@ -80,7 +80,7 @@ def on_gpu(start_after=5, rank=None):
 
 def loads_a_kernel():
     trace = on_gpu()
-    trace.driver("cudaLaunchKernel", 21 * MS, 51 * MS, tid=AUTOGRAD).op("AddBackward0", 21 * MS, 51 * MS, tid=AUTOGRAD)
+    trace.op("aten::gelu", 21 * MS - 5, 51 * MS + 5).driver("cudaLaunchKernel", 21 * MS, 51 * MS)
     return trace.work("aten::mm", 52 * MS, 52 * MS + 5, 52 * MS + 9).step(5, 20025, 53 * MS)
 
 
@@ -146,7 +146,7 @@ def test_one_long_launch_is_no_dispatch_and_is_not_sure(first):
 
 def test_work_that_the_recording_lacks_is_a_problem_and_counts_in_no_total(first):
     assert first("thinned", "count(*)", "bottlenecks WHERE (kind = 'idle' OR confidence <> 'low')") == (0,)
-    assert first("thinned", "message[:15]", "problems WHERE code = 'unrecorded_work'") == ("for 79% of the ",)
+    assert first("thinned", "message[:15]", "problems WHERE code = 'unrecorded_work'") == ("for 83% of the ",)
     assert first("thinned", "wasted_devices, lost_device_seconds", "fleet WHERE true") == (None, None)
     assert first("thinned", "count(*)", "fleet_costs WHERE true") == (0,)
     assert first("thinned", "rank", "fleet WHERE true") > first("saves", "rank", "fleet WHERE true")

@@ -98,7 +98,8 @@ export function costsCard({ fleet_costs: costs, fleet }) {
   return card(
     "Cost",
     {
-      about: "What the findings lose at most over the runs' hours, at their labelled prices, but for those of low confidence.",
+      about:
+        "What the findings lose at most over the runs' hours, at their labelled prices, but for those of low confidence.",
       controls: menu,
     },
     body,
