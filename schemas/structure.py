@@ -49,7 +49,7 @@ DEVICES = Table(
         column("multiprocessors", INT64, "A GPU's streaming multiprocessors or compute units."),
         column("clock_ghz", DOUBLE, "A GPU's clock rate."),
         column("memory_bytes", INT64, "A GPU's memory."),
-        column("peak_tflops", DOUBLE, "Peak TFLOP/s. For a GPU that states none: dense, 16-bit."),
+        column("peak_tflops", DOUBLE, "Peak TFLOP/s. For a GPU: dense, 16-bit."),
         column("peak_hbm_gb_per_s", DOUBLE, "Peak bandwidth of the device's main memory."),
         column("peak_sram_read_gb_per_s", DOUBLE, "Peak on-chip read bandwidth; on a GPU, shared memory."),
         column("peak_sram_write_gb_per_s", DOUBLE, "Peak on-chip write bandwidth; on a GPU, shared memory."),
@@ -59,6 +59,7 @@ DEVICES = Table(
         column("peak_vmem_write_gb_per_s", DOUBLE, "Peak write bandwidth of a TPU's vector memory."),
         PLANE_ID,
         column("model", TEXT, "A GPU's product name, if recorded."),
+        column("peak_source", TEXT, "Where `peak_tflops` is from."),
     ),
 )
 

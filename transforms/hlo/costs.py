@@ -1,4 +1,4 @@
-"""The work of dots and convolutions, for files that record no costs. A multiply-add is two operations."""
+"""The work of instructions, for files that record no costs. A multiply-add is two operations."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ import numpy as np
 
 from podlake.schemas.proto import hlo_pb2
 from podlake.transforms.hlo.program import Instruction
-from podlake.transforms.hlo.shapes import Shape
+from podlake.transforms.hlo.shapes import Shape, arrays
 
 _GEMM_CALLS = (b"__cublas$gemm", b"__cublas$lt$matmul")
 _CONVOLUTION_CALL = b"__cudnn$conv"
 _LARGEST_WINDOW = 2**20
+_MOVING = ("loop fusion", "input fusion", "data formatting", "non-fusion elementwise", "reduce", "concatenate", "pad")
+_PARTIAL_READS = {"slice", "dynamic-slice", "gather"}
+_PARTIAL_WRITES = {"dynamic-update-slice", "scatter"}
 
 
 def matrix_ops(instruction: Instruction) -> list[Instruction]:
@@ -38,6 +41,19 @@ def flops_and_bytes(instruction: Instruction) -> tuple[float, float] | None:
     if not flops or instruction.result is None:
         return None
     return sum(flops), float(sum(shape.size for shape in (instruction.result, *instruction.operands)))
+
+
+def moved_bytes(instruction: Instruction) -> float | None:
+    """The bytes that an instruction without matrix ops reads and writes; None if its shapes do not tell.
+
+    One that slices or gathers is taken to read no more elements of an operand than it picks.
+    """
+    inside = (instruction, *instruction.fused)
+    if instruction.category not in _MOVING or any(each.opcode in _PARTIAL_WRITES for each in inside):
+        return None
+    picked = sum(each.result.elements for each in inside if each.opcode in _PARTIAL_READS and each.result)
+    read = (shape.size * min(picked / (shape.elements or 1), 1) if picked else shape.size for shape in instruction.operands)
+    return float(sum(read) + sum(shape.size for shape in arrays(instruction.message.shape)))
 
 
 def _flops(op: Instruction) -> float:

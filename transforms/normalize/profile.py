@@ -22,7 +22,7 @@ from podlake.transforms.normalize.frameworks import xla as xla_framework
 from podlake.transforms.normalize.frameworks.pytorch.arguments import counts
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.activity import classify, find_loaders
-from podlake.transforms.normalize.ops.costs import unknown_costs
+from podlake.transforms.normalize.ops.costs import allow_for_cache, unknown_costs
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.offload import Offload
 from podlake.transforms.normalize.ops.programs import Programs
@@ -67,7 +67,9 @@ class Profile:
     @cached_property
     def costed(self) -> XlaOps:
         """The ops that can have costs: XLA's instructions, or else PyTorch's or TensorFlow's ops by their shapes."""
-        return self.framework.costed_ops(self.timeline, self.links, self.xla, self.ops)
+        ops = self.framework.costed_ops(self.timeline, self.links, self.xla, self.ops)
+        allow_for_cache(self.timeline, ops, self.devices)
+        return ops
 
     @cached_property
     def causes(self) -> Causes:

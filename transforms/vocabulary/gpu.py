@@ -37,6 +37,7 @@ COPY_DEVICE = Names(
     r"^(?i:Memcpy ?(D(to|2)D|P(to|2)P)|CopyDeviceToDevice|__amd_rocclr_copyBuffer)",
     *("MemcpyD2D", "MemcpyP2P", "__amd_rocclr_copyBuffer.kd"),
 )
+OVER_A_LINK = COPY_IN | COPY_OUT | Names(r"^(?i:Memcpy ?P(to|2)P)", "Memcpy PtoP (Device -> Device)")
 PAGEABLE_COPY = Names(r"Pageable", "Memcpy DtoH (Device -> Pageable)", unlike=["Memcpy DtoH (Device -> Pinned)"])
 PINNED_COPY = Names(r"Pinned", "Memcpy HtoD (Pinned -> Device)")
 MEMSET = Names(r"^(?i:memset|__amd_rocclr_fillBuffer)", "Memset", "__amd_rocclr_fillBufferAligned.kd")
@@ -92,6 +93,20 @@ def uses_tensor_cores(kernel: str, is_narrow_matrix_op: bool) -> bool | None:
     """Whether a kernel uses Tensor Cores, or None if its name does not tell."""
     verdict = False if exchange_kind(kernel) else first_fit(_TENSOR_CORE_RULES, kernel)
     return True if verdict is None and is_narrow_matrix_op and _TRITON_GEMM.fits(kernel) else verdict
+
+
+# AMD's matrix cores also take plain 32-bit floats, and its libraries name the kernels that do not.
+_AMD_PLAIN_FP32 = Names(r"^Cijk_\w{4}_\w{4}_SB?_([^M]|M[^X])", "Cijk_Ailk_Bljk_SB_MT64x64x16_MI16x16x4x1")
+# These can take most of an op's time, and say nothing of its products.
+_HELPER = Names(r"(?i:nchwTo|nhwcTo)|Eigen::|tensorflow::|cub::|rocclr|^(loop|input|wrapped)_", "nchwToNhwcKernel")
+# These convolve with fewer multiplications than the FLOPs count.
+FEWER_PRODUCTS = Names(r"(?i:winograd|fft|cgemm)|_f[23]x[23]_", "volta_scudnn_winograd_128x128_ldg1_ldg4")
+
+
+def is_plain_fp32(kernel: str) -> bool:
+    """Whether a kernel's name shows that it would multiply 32-bit floats as they are, and not as TF32."""
+    lacks_tensor_cores = uses_tensor_cores(kernel, False) is False and not _HELPER.fits(kernel)
+    return lacks_tensor_cores or _AMD_PLAIN_FP32.fits(kernel)
 
 
 _FUNCTION = Names(

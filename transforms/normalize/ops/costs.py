@@ -10,7 +10,7 @@ from podlake.transforms.decode.problems import Problem
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.hlo.shapes import signature
 from podlake.transforms.normalize.devices import Device
-from podlake.transforms.normalize.devices.peaks import peak_ratios, ratio_for
+from podlake.transforms.normalize.devices.peaks import ratio_for
 from podlake.transforms.normalize.ops.xla_ops import XlaOp, XlaOps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, sum_by
@@ -24,11 +24,32 @@ def costs_by(xla: XlaOps, devices: list[Device], *keys: Array) -> tuple[Array, d
     peak.
     """
     first, costs = xla.costs(*keys)
+    return first, costs | {"flops_as_16bit": costs["flops"] / peak_ratios(xla, devices).take(xla.op[first])}
+
+
+def peak_ratios(xla: XlaOps, devices: list[Device]) -> Array:
+    """Each op's peak FLOP rate against the device's 16-bit peak."""
     ratio = np.ones(len(xla.ops))
-    if devices:
-        ratios = peak_ratios(devices[0].facts["device_type"], devices[0].facts.get("compute_capability"))
-        ratio[:] = [ratio_for(ratios, _matrix_types(op)) for op in xla.ops]
-    return first, costs | {"flops_as_16bit": costs["flops"] / ratio.take(xla.op[first])}
+    for at, op in enumerate(xla.ops if devices else ()):
+        if types := _matrix_types(op):
+            ratio[at] = ratio_for(devices[0].roofs.ratios, types, xla.kernels[at])
+    return ratio
+
+
+def allow_for_cache(timeline: Timeline, xla: XlaOps, devices: list[Device]) -> None:
+    """Correct the bytes of the GPU ops that ran faster than the main memory could have moved them.
+
+    The cache must have served the excess. If it is too small for that, the shapes overstate what the op touched, as in
+    `x * x`, and its bytes become unknown.
+    """
+    if not devices or not (peak := devices[0].facts["peak_hbm_gb_per_s"]) or devices[0].plane.side != "gpu":
+        return
+    time, runs = (sum_by(xla.op, each, len(xla.ops)) for each in (timeline.self_ps[xla.events], xla.executions))
+    for op, possible in zip(xla.ops, np.floor(time / np.maximum(runs, 1) * peak / 1e3).tolist(), strict=True):
+        if op.core == "gpu" and (excess := op.costs.get("hbm_bytes", 0) - possible) > 0:
+            op.costs["hbm_bytes"] = possible
+            if excess > devices[0].roofs.cache_bytes:
+                del op.costs["hbm_bytes"], op.costs["bytes_accessed"]
 
 
 def _matrix_types(op: XlaOp) -> list[str]:

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from podlake.schemas.proto import hlo_pb2
 from podlake.transforms.decode.problems import Problem
-from podlake.transforms.hlo.costs import flops_and_bytes
+from podlake.transforms.hlo.costs import flops_and_bytes, moved_bytes
 from podlake.transforms.hlo.program import Instruction, text
 from podlake.transforms.hlo.shapes import share_in_main_memory
 from podlake.transforms.normalize.ops.programs import Programs, split_program_name
@@ -84,6 +84,17 @@ class XlaOps:
         """The last event of each op."""
         found: Array = self.events[extents_of(self.op, len(self.ops))[2] - 1]
         return found
+
+    @cached_property
+    def kernels(self) -> list[str]:
+        """The GPU kernel in which each op spends the most time; empty for an op that ran on no GPU."""
+        own, timeline = self.on("gpu"), self._timeline
+        if not len(own.owners):
+            return [""] * len(self.ops)
+        kernel, first = group(own.values, names := timeline.name_codes(own.owners))
+        time = sum_by(kernel, timeline.self_ps[own.owners], len(first))
+        longest = greatest_by(own.values[first], time, len(self.ops))
+        return timeline.strings(np.where(longest == NONE, 0, names[first][longest]))
 
     @property
     def is_mostly_costed(self) -> bool:
@@ -171,6 +182,8 @@ class XlaOps:
         costs = {}
         if work := flops_and_bytes(found):
             costs = {"flops": work[0], "model_flops": work[0], "bytes_accessed": work[1], "hbm_bytes": work[1]}
+        elif core == "gpu" and (moved := moved_bytes(found)):
+            costs = {"bytes_accessed": moved, "hbm_bytes": moved}
         duplicate_of = text(found.message.origin.deduplicated_name) or None
         described = (found.category, found.expression, found.source_line, duplicate_of)
         return XlaOp(core, found.program.id, found.program.name, name, *described, found, costs, stack_of(found))

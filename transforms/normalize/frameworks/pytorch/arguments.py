@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from typing import Any, NamedTuple
 
@@ -34,20 +35,34 @@ _TYPES = {
     "complexfloat": "c64",
     "complex<double>": "c128",
     "complexdouble": "c128",
+    "float4_e2m1fn_x2": "f4e2m1fn",
     **{f"float8_{form}": f"f8{form}" for form in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")},
 }
 _MOST_DIMENSIONS = 64
 
 
 class Inputs(NamedTuple):
-    """An op's inputs by position. One that is no tensor has no shape, and one that was not recorded has no value."""
+    """An op's inputs by position. One that is no tensor has no shape, and one that was not recorded has no value.
+
+    `listed` are the dimensions of the tensors in a first input that is a list of them.
+    """
 
     shapes: tuple[Shape | None, ...]
     values: tuple[Any, ...]
+    strides: tuple[tuple[int, ...] | None, ...] = ()
+    listed: tuple[tuple[int, ...], ...] = ()
 
     def shape(self, position: int) -> Shape | None:
         """The shape of an input, if it is a tensor."""
         return self.shapes[position] if position < len(self.shapes) else None
+
+    def stored(self, position: int) -> Shape | None:
+        """The shape of what a tensor holds in memory. A dimension that is only expanded has an extent of 1."""
+        shape, strides = self.shape(position), self.strides[position] if position < len(self.strides) else None
+        if not shape or not strides or len(strides) != len(shape.dimensions):
+            return shape
+        pairs = zip(shape.dimensions, strides, strict=True)
+        return shape._replace(dimensions=tuple(extent if stride else min(extent, 1) for extent, stride in pairs))
 
     def value(self, position: int) -> Any:
         """The number, truth value or list that an input is, or None."""
@@ -73,15 +88,22 @@ def counts(values: object) -> tuple[int, ...] | None:
 
 def read_inputs(timeline: Timeline, events: Array, *, with_values: bool = True) -> tuple[Array, list[Inputs]]:
     """The distinct inputs of some ops, and each op's position among them."""
-    codes = [timeline.stats.texts(name).at(events, 0) for name in ("Input Dims", "Input type")]
-    codes.append(timeline.stats.texts("Concrete Inputs").at(events, 0) if with_values else np.zeros(len(events), int))
+    names = ("Input Dims", "Input type", *(("Concrete Inputs", "Input Strides") if with_values else ()))
+    codes = [timeline.stats.texts(name).at(events, 0) for name in names]
     which, first = group(*codes)
     return which, list(map(_inputs, *(timeline.strings(each[first]) for each in codes)))
 
 
-def _inputs(dimensions: str, types: str, values: str) -> Inputs:
-    shapes = tuple(map(_shape, listed(dimensions), listed(types)))
-    return Inputs(shapes, tuple(_parsed(each.lower()) if isinstance(each, str) else None for each in listed(values)))
+@functools.lru_cache(2**12)
+def _inputs(dimensions: str, types: str, values: str = "", strides: str = "") -> Inputs:
+    extents = listed(dimensions)
+    members = [counts(each) for each in extents[0]] if extents and isinstance(extents[0], list) else []
+    return Inputs(
+        tuple(map(_shape, extents, listed(types))),
+        tuple(_parsed(each.lower()) if isinstance(each, str) else None for each in listed(values)),
+        tuple(map(counts, listed(strides))),
+        tuple(each for each in members if each and len(each) <= _MOST_DIMENSIONS),
+    )
 
 
 def _shape(dimensions: object, name: object) -> Shape | None:
