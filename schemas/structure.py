@@ -59,7 +59,7 @@ DEVICES = Table(
         column("peak_vmem_write_gb_per_s", DOUBLE, "Peak write bandwidth of a TPU's vector memory."),
         PLANE_ID,
         column("model", TEXT, "A GPU's product name, if recorded."),
-        column("peak_source", TEXT, "Where `peak_tflops` is from."),
+        column("source_of_peaks", TEXT, "Where `peak_tflops` is from."),
     ),
 )
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from podlake.schemas import device_ops, inputs, memory, model, serving, times, wall
+from podlake.schemas import device_ops, inputs, memory, model, op_costs, times, wall
 from podlake.schemas.table import Table
 
 # Raise this when decoding or normalising gives something else for the same file, which outdates every tool here.
@@ -25,8 +26,8 @@ class Output(NamedTuple):
 
 BUILT_IN = {
     "step_times": Output(1, (times.STEP_TIMES,)),
-    "op_times": Output(2, (times.OP_TIMES,)),
-    "device_times": Output(2, (times.DEVICE_TIMES,)),
+    "op_times": Output(3, (times.OP_TIMES,)),
+    "device_times": Output(3, (times.DEVICE_TIMES,)),
     "compile_times": Output(1, (times.COMPILE_TIMES,)),
     "idle_times": Output(1, (times.IDLE_TIMES,)),
     "input_times": Output(1, (inputs.INPUT_TIMES,)),
@@ -34,7 +35,7 @@ BUILT_IN = {
     "kernel_times": Output(1, (device_ops.KERNEL_TIMES,)),
     "memory_profile": Output(1, (memory.MEMORY_TIMELINE, memory.MEMORY_PEAKS, memory.MEMORY_HOLDERS)),
     "collective_times": Output(4, (device_ops.COLLECTIVE_TIMES,)),
-    "hlo_times": Output(2, (device_ops.HLO_TIMES, device_ops.STEP_COSTS)),
+    "hlo_times": Output(3, (device_ops.HLO_TIMES, device_ops.STEP_COSTS)),
     "memory_viewer": Output(1, (memory.PROGRAM_PEAKS, memory.PROGRAM_HEAPS, memory.PROGRAM_BUFFERS)),
     "wall_times": Output(
         4,
@@ -45,8 +46,10 @@ BUILT_IN = {
     "slice_exchanges": Output(1, (device_ops.SLICE_EXCHANGES,)),
     "offload_times": Output(2, (device_ops.OFFLOAD_TIMES,)),
     "scope_times": Output(2, (model.SCOPE_TIMES, model.LAUNCH_TIMES)),
+    "scope_times": Output(2, (model.SCOPE_TIMES,)),
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
     "serving_times": Output(1, (serving.SERVING_TIMES, serving.SERVING_KERNEL_TIMES)),
+    "op_costs": Output(1, (op_costs.OP_COSTS, op_costs.LAYER_KERNELS)),
 }
 
 # What a record's `tool_versions` holds in place of a version, each lower than any.

@@ -20,6 +20,11 @@ MAIN_VIEWS = {
         "pod_viewer": "each step on each device, by phase",
         "collective_stats": "collectives, as waiting and transfer",
     },
+    "Why is a busy device slow?": {
+        "headroom": "the step, from its waits down to the hardware's limit",
+        "op_classes": "time in products, attention, elementwise ops and so on",
+        "op_shapes": "each op and shapes, against its roof",
+    },
     "Which part of the model costs most?": {
         "model_profile": "the tree of layers, by pass",
         "op_stats": "framework ops",

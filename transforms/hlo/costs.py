@@ -52,7 +52,9 @@ def moved_bytes(instruction: Instruction) -> float | None:
     if instruction.category not in _MOVING or any(each.opcode in _PARTIAL_WRITES for each in inside):
         return None
     picked = sum(each.result.elements for each in inside if each.opcode in _PARTIAL_READS and each.result)
-    read = (shape.size * min(picked / (shape.elements or 1), 1) if picked else shape.size for shape in instruction.operands)
+    read = (
+        shape.size * min(picked / (shape.elements or 1), 1) if picked else shape.size for shape in instruction.operands
+    )
     return float(sum(read) + sum(shape.size for shape in arrays(instruction.message.shape)))
 
 

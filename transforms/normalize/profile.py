@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,8 @@ from podlake.transforms.normalize.timeline.waits import shorten_self_times
 from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary import recorders
 from podlake.transforms.vocabulary.activities import Activity
+
+_Result = TypeVar("_Result")
 
 _FRAMEWORKS = {recorders.XLA.name: xla_framework.FRAMEWORK, recorders.PYTORCH.name: pytorch.FRAMEWORK}
 
@@ -80,6 +82,13 @@ class Profile:
     def compilations(self) -> tuple[Array, Array]:
         """The events at whose start tracing or compiling begins, and the time when it ends."""
         return find_compilations(self.timeline, self.activity)
+
+    def once(self, analysis: Callable[[Profile], _Result]) -> _Result:
+        """The result of an analysis that several tools need. It is computed for the first that asks."""
+        results: dict[object, _Result] = vars(self).setdefault("_results", {})
+        if analysis not in results:
+            results[analysis] = analysis(self)
+        return results[analysis]
 
     def summary(self) -> dict[str, Any]:
         """The run environment, as columns of `schemas.log.PROFILES`."""

@@ -12,6 +12,7 @@ from podlake.transforms.tools import (
     memory_profile,
     memory_viewer,
     offload_times,
+    op_costs,
     op_times,
     program_runs,
     scope_times,
@@ -45,6 +46,7 @@ TOOLS: tuple[Tool, ...] = (
     scope_times.TOOL,
     program_runs.TOOL,
     serving_times.TOOL,
+    op_costs.TOOL,
 )
 
 __all__ = ["TOOLS", "Tool", "check_tools"]

@@ -64,7 +64,9 @@ NVIDIA = {
     (8, 6): _architecture("Ampere", 1024, 6, f"{_CUDA} and {_GUIDE}", **_ADA | {"fp8": 1024}, int4=4096),
     (8, 9): _architecture("Ada Lovelace", 1024, 96, f"{_CUDA} and {_GUIDE}", **_ADA, int4=4096),
     (9, 0): _architecture("Hopper", 4096, 60, _CUDA, fp64=256, fp32=256, tf32=2048, fp8=8192, int8=8192, int4=8192),
-    (10, 0): _architecture("Blackwell", 8192, 126, _CUDA, **_BLACKWELL | {"fp32": 296}, fp64=148, int8=16384, fp4=32768),
+    (10, 0): _architecture(
+        "Blackwell", 8192, 126, _CUDA, **_BLACKWELL | {"fp32": 296}, fp64=148, int8=16384, fp4=32768
+    ),
     (10, 3): _architecture("Blackwell", 8192, 126, _CUDA, **_BLACKWELL, fp64=4, int8=512, fp4=49152),
     (10, 7): _architecture("Rubin", 8192, 126, _CUDA, **_BLACKWELL | {"fp8": 32768}, fp64=64, int8=512, fp4=65536),
     (12, 0): _architecture("Blackwell", 1024, 128, "NVIDIA's RTX Blackwell white paper", **_ADA, fp4=4096),
@@ -119,7 +121,9 @@ MODELS = (
     _model("NVIDIA L40", r"\bL40\b", 181, 864, 142, fp32=90.5),
     _model("NVIDIA GeForce RTX 3090", r"RTX 3090$", 71, 936, 82, ("Ampere", 24), fp32=35.6, int8=284),
     _model("NVIDIA GeForce RTX 4090", r"RTX 4090$", 165.2, 1008, 128, ("Ada Lovelace", 24), fp32=82.6, int8=661),
-    _model("NVIDIA GeForce RTX 5090", r"RTX 5090$", 209.5, 1792, 170, ("Blackwell", 32), fp32=104.8, int8=838, fp4=1676),
+    _model(
+        "NVIDIA GeForce RTX 5090", r"RTX 5090$", 209.5, 1792, 170, ("Blackwell", 32), fp32=104.8, int8=838, fp4=1676
+    ),
     _model("NVIDIA H20-3e", r"\bH20-3e", 148, 4800, 78, ("Hopper", 141), **_H20),
     _model("NVIDIA H20", r"\bH20\b", 148, 4000, 78, ("Hopper", 96), **_H20),
     _model("NVIDIA H100 PCIe", r"\bH[18]00 PCIe", 756, 2000, 114, fp32=51, fp64=51),

@@ -103,10 +103,14 @@ _HELPER = Names(r"(?i:nchwTo|nhwcTo)|Eigen::|tensorflow::|cub::|rocclr|^(loop|in
 FEWER_PRODUCTS = Names(r"(?i:winograd|fft|cgemm)|_f[23]x[23]_", "volta_scudnn_winograd_128x128_ldg1_ldg4")
 
 
+def lacks_tensor_cores(kernel: str) -> bool:
+    """Whether a kernel's name shows that it multiplies matrices on ordinary cores."""
+    return uses_tensor_cores(kernel, False) is False and not _HELPER.fits(kernel)
+
+
 def is_plain_fp32(kernel: str) -> bool:
     """Whether a kernel's name shows that it would multiply 32-bit floats as they are, and not as TF32."""
-    lacks_tensor_cores = uses_tensor_cores(kernel, False) is False and not _HELPER.fits(kernel)
-    return lacks_tensor_cores or _AMD_PLAIN_FP32.fits(kernel)
+    return lacks_tensor_cores(kernel) or _AMD_PLAIN_FP32.fits(kernel)
 
 
 _FUNCTION = Names(

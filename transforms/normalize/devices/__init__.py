@@ -56,8 +56,8 @@ def read_devices(timeline: Timeline) -> list[Device]:
             }
             own, roofs = _FACTS.get(str(plane.family), _other_facts)(plane, stats)
             stated = {column: peak for column, name in _STATED_PEAKS.items() if (peak := _positive(stats, name))}
-            known = {"peak_tflops": roofs.tflops, "peak_hbm_gb_per_s": roofs.gb_per_s, "peak_source": roofs.source}
-            facts |= own | known | stated | ({"peak_source": "the file"} if "peak_tflops" in stated else {})
+            known = {"peak_tflops": roofs.tflops, "peak_hbm_gb_per_s": roofs.gb_per_s, "source_of_peaks": roofs.source}
+            facts |= own | known | stated | ({"source_of_peaks": "the file"} if "peak_tflops" in stated else {})
             facts |= known if roofs.is_listed else {}
             # A further process numbers other chips from 0 again.
             if (key := (plane.namesakes, facts["chip"])) not in chips:

@@ -42,7 +42,9 @@ class Gpu(NamedTuple):
         if not self.is_amd:
             known = [since for since in tables.NVIDIA if since <= self.capability]
             return tables.NVIDIA[max(known)] if known else None
-        by_size = tables.AMD_BY_CAPABILITY.get(self.capability) or tables.AMD_BY_CORES.get((*self.capability, self.cores))
+        by_size = tables.AMD_BY_CAPABILITY.get(self.capability) or tables.AMD_BY_CORES.get(
+            (*self.capability, self.cores)
+        )
         return tables.AMD.get(self.name if self.name.startswith("gfx") else by_size or "")
 
 

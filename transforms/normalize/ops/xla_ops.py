@@ -68,6 +68,9 @@ class XlaOps:
     One execution can be several kernels, so `executions` counts only those of the op's most frequent one.
     """
 
+    is_compiled = True  # No op of these can be fused further by compiling it.
+    leaders: Array | slice = slice(None)  # Picks for each event the one that counts as its execution.
+
     def __init__(self, timeline: Timeline, programs: Programs) -> None:
         self._timeline, self._programs = timeline, programs
         self.ops: list[XlaOp] = []

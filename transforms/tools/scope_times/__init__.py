@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,20 +31,44 @@ from podlake.transforms.vocabulary.op_names import UNKNOWN_TYPE, FrameworkOp
 _CLASSES = ("compute", "collective")
 
 
-def scope_times(profile: Profile) -> dict[Table, pa.Table]:
-    """A row for each scope, pass and line: of the devices' ops, or of the host's if no device ran any."""
+class PlacedOps(NamedTuple):
+    """The devices' ops, or the host's if no device ran any, with each one's step and its position among `clues`.
+
+    `place_of_clue` gives each of those its position among the distinct `places`.
+    """
+
+    placement: str
+    events: Array
+    steps: Array
+    clue: Array
+    clues: list[Clues]
+    place_of_clue: Array
+    places: list[ModelPlace]
+
+
+def placed_ops(profile: Profile) -> PlacedOps | None:
+    """Find where in the model each op lies; None without ops. Tools share the result through `Profile.once`."""
     events, placement = device_ops(profile), "device"
     if not len(events):
         events, placement = host_ops(profile), "host"
     if not len(events):
-        return {}
+        return None
     clue, clues = _CLUES[profile.timeline.recorder.name](profile, events)
     numbers: dict[ModelPlace, int] = {}
     placed = places(clues)
     row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in placed])
     launches = launch_rows(profile, events, clue, clues, placed)
+    place_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)], np.int32)
+    steps = _steps(profile, events).astype(np.int32, copy=False)
+    return PlacedOps(placement, events, steps, clue, clues, place_of_clue, list(numbers))
 
-    clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue)
+
+def scope_times(profile: Profile) -> dict[Table, pa.Table]:
+    """A row for each scope, pass and line: of the devices' ops, or of the host's if no device ran any."""
+    if (placed := profile.once(placed_ops)) is None:
+        return {}
+    placement, events, steps, clue, clues, row_of_clue, numbers = placed
+    clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue, steps)
     row, count, in_steps = row_of_clue[clue], len(numbers), steps != NONE
     computes, exchanges = (np.array([each.op_class == name for each in clues])[clue] for name in _CLASSES)
     step, first = group(row, steps)
@@ -69,9 +94,8 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     }
 
 
-def _cells(profile: Profile, events: Array, clue: Array) -> tuple[Array, Array, Array, Array, Work]:
+def _cells(profile: Profile, events: Array, clue: Array, steps: Array) -> tuple[Array, Array, Array, Array, Work]:
     """Sum events in cells of clue and step: each cell's clue, step, self time, time with known costs, and work."""
-    steps = _steps(profile, events)
     cell, first = group(clue, steps)
     clue, steps, count = clue[first], steps[first], len(first)
     work = work_by(profile, events, cell, count)

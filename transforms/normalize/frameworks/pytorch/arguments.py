@@ -6,8 +6,6 @@ import functools
 import json
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from podlake.transforms.hlo.shapes import Shape
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, group

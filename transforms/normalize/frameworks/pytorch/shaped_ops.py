@@ -35,6 +35,8 @@ def costed_ops(timeline: Timeline, links: Links, xla: XlaOps, ops: Ops) -> XlaOp
 class ShapedOps(XlaOps):
     """An op for each name and shapes. Its events are the kernels that it launched, or without a GPU its own."""
 
+    is_compiled = False
+
     def __init__(self, timeline: Timeline, links: Links) -> None:
         self._timeline = timeline
         ops, kernels = timeline.of_kinds(op_kinds(timeline)), timeline.on("stream")
@@ -48,6 +50,7 @@ class ShapedOps(XlaOps):
         execution, first = group(source)
         self.executions = np.zeros(len(source), np.int64)
         self.executions[first] = 1
+        self.leaders = first[execution]
 
         source = source[first]
         time = timeline.self_ps[self.events]

@@ -70,7 +70,9 @@ def _copy(_: Traffic, inputs: Inputs) -> _Moved:
 
 def _join(inputs: Inputs, kernel: str) -> _Moved:
     width = JOINED_TYPE.part(kernel)
-    kind = {"1": "u8", "2": "bf16", "4": "f32", "8": "f64"}.get(width or "") or element_type(JOINED_TYPE.part(kernel, 2))
+    kind = {"1": "u8", "2": "bf16", "4": "f32", "8": "f64"}.get(width or "") or element_type(
+        JOINED_TYPE.part(kernel, 2)
+    )
     if kind is None or not inputs.listed:
         return None
     parts = [Shape(kind, dimensions, "") for dimensions in inputs.listed]
