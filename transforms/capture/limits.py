@@ -22,6 +22,11 @@ LIMITS = {
     # An op is padded if this share of its tiles is padding, and memory-bound from this share of the peak bandwidth.
     "padded_op": 0.2,
     "saturated_op": 0.5,
+    # A good kernel takes so many microseconds to start, and then reaches this share of the peak bandwidth or FLOP rate.
+    "kernel_us": 2.0,
+    "good_bandwidth": 0.7,
+    "good_product": 0.5,
+    "good_attention": 0.3,
     # Recomputation is needless if it takes this share of op time, while memory peaks below this share of its capacity.
     "recomputed": 0.1,
     "memory_ample": 0.5,

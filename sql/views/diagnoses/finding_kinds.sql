@@ -10,6 +10,7 @@
 FROM _stall_kinds
 UNION ALL FROM _pod_kinds
 UNION ALL FROM _host_kinds
+UNION ALL FROM _fusion_kinds
 UNION ALL
 FROM (VALUES
     ('precision', '32-bit compute', 'blue', MAP {
@@ -48,8 +49,8 @@ FROM (VALUES
         'any': 'Make the batch and feature dimensions multiples of 128, or at least the last but one of 8.'
     }),
     ('memory_bound', 'Memory-bound ops', 'blue', MAP {
-        'any': 'Move fewer bytes: keep activations in 16 bits, and fuse neighbouring ops into one kernel.',
-        'any in pytorch': 'Do more for each byte: raise the batch size, or keep the weights in 16 bits or fewer.'
+        'any': 'Move fewer bytes: keep these ops'' inputs and results in 16 bits.',
+        'weights': 'Do more for each byte: raise the batch size, or keep the weights in 8 bits.'
     }),
     ('copies', 'Copies on the device', 'blue', MAP {
         'any': 'Keep these arrays in device memory and in one layout, and donate the buffers that a step replaces.'
