@@ -22,8 +22,10 @@ LIMITS = {
     # An op is padded if this share of its tiles is padding, and memory-bound from this share of the peak bandwidth.
     "padded_op": 0.2,
     "saturated_op": 0.5,
-    # A good kernel takes so many microseconds to start, and then reaches this share of the peak bandwidth or FLOP rate.
+    # The microseconds that the smallest kernel takes, and the smallest that multiplies matrices.
     "kernel_us": 2.0,
+    "product_us": 5.0,
+    # The shares of the peak bandwidth and FLOP rate that a good kernel reaches beyond that.
     "good_bandwidth": 0.7,
     "good_product": 0.5,
     "good_attention": 0.3,

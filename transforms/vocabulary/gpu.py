@@ -72,7 +72,7 @@ _TENSOR_CORE_RULES = (
         Names(
             r"16816|[chs]1688|[hs]884|i16832|i8816|[hwx]mma|gmma|tensorop|tcgen05|nvjet|flash_(fwd|bwd)|fmha|sdpa"
             r"|conv1x1|conv2d_c1_k1|dgrad_1x1_stride_2x2|direct_group|first_layer_wgrad_kernel"
-            r"|^Cijk_.*_MI\d|mfma|[xX]dl",
+            r"|^Cijk_.*_MI\d|mfma|[xX]dl|^igemm_\w+_gtcx",
             *("ampere_bf16_s16816gemm_bf16_128x128_ldg8_f2f_tn", "Cijk_Alik_Bljk_BBS_BH_MT256x224x64_MI16x16x1"),
         ),
     ),

@@ -31,6 +31,8 @@ _CONVOLUTION = Names(
     *("aten::cudnn_convolution", "Conv2DBackpropInput", "conv_general_dilated", "igemm_fwd_gtcx2_nhwc_bf16"),
     unlike=["convert_element_type"],
 )
+# FBGEMM names these for the optimizer of their table.
+_LOOKUP = Names(r"(?i:embedding_?(back|for|bag|codegen))|SplitLookup", "split_embedding_backward_codegen_adagrad")
 _UPDATE = Names(
     r"(?i:adam|adagrad|rmsprop|fused_?(sgd|lamb))|^(Resource)?(Sparse)?Apply[A-Z]",
     *("aten::_fused_adamw_", "ResourceApplyGradientDescent", "multi_tensor_apply_kernel<AdamFunctor<float>>"),
@@ -59,6 +61,7 @@ _OP_RULES = (
         | _words(r"linear matmul dot weight_int\dpack_mm", "aten::linear"),
     ),
     (NORMALIZATION, NORM_LAYER),
+    (DATA_MOVEMENT, _LOOKUP),
     (OPTIMIZER, _UPDATE),
     (
         DATA_MOVEMENT,
@@ -107,12 +110,13 @@ _KERNEL_RULES = (
         | Names(r"Gemm|wvSplitK", "GroupedGemmKernel"),
     ),
     (NORMALIZATION, NORM_LAYER | Names(r"\bbn_[fb]w|(?i:_ln_|\bln_[fb]wd)", "cudnn::bn_bw_1C11_kernel_new")),
+    (DATA_MOVEMENT, _LOOKUP),
     (OPTIMIZER, _UPDATE),
     (
         DATA_MOVEMENT,
         gpu.NO_KERNEL
         | Names(
-            r"(?i:copy|transpose|permute|gather|scatter|index_?(select|put|elementwise)|embedding_(back|for|bag|codegen)"
+            r"(?i:copy|transpose|permute|gather|scatter|index_?(select|put|elementwise)"
             r"|FillFunctor|concatenate|and_cache|kv_?cache|memset|slice|SubTensorOp|SwapDimension)",
             *("CatArrayBatchedCopy", "store_kvcache"),
             unlike=["rotary_embedding_kernel"],

@@ -40,7 +40,8 @@ work AS MATERIALIZED (
         *,
         if(hardware = 'TPU', shapes SIMILAR TO 'f(32|64)\[.*, f(32|64)\[.*' AND class IN ('matmul', 'convolution'), is_wide_job)
             IS TRUE AS is_wide,
-        weight / nullif(sum(weight) FILTER (is_compute) OVER (PARTITION BY run_id, capture), 0) AS compute_share
+        weight / nullif(sum(weight) FILTER (is_compute) OVER (PARTITION BY run_id, capture), 0) AS compute_share,
+        weight / nullif(sum(weight) OVER (PARTITION BY run_id, capture), 0) AS device_share
     FROM _op_work
     JOIN captures USING (run_id, capture)
     WHERE placement = 'device'
@@ -83,7 +84,7 @@ by_cost AS (
         if(starts_with(scope, '('), NULL, scope) AS layer,
         if(part = 'unfused' AND layer IS NOT NULL, regexp_replace(parse_filename(layer), '_\d+$', ''), op_shapes) AS subject,
         saved_fraction * self_ps / 1e6 AS saved_us,
-        compute_share AS affected,
+        device_share AS affected,
         saved_fraction * compute_share * if(ms_per_step IS NULL, NULL, device_compute_ms) AS lost_ms,
         bytes_accessed AS all_bytes,
         bytes_accessed * fused_bytes_fraction AS fused_bytes

@@ -9,7 +9,7 @@
 WITH timed AS (
     SELECT
         *,
-        getvariable('kernel_us') * 1e6 AS start_ps,
+        if(flops > 0, getvariable('product_us'), getvariable('kernel_us')) * 1e6 AS start_ps,
         flops_ps / getvariable('good_product') AS multiplying_ps,
         flops / peak_tflops / getvariable('good_product') AS multiplying_16bit_ps,
         bytes_ps / getvariable('good_bandwidth') AS moving_ps,
@@ -37,7 +37,9 @@ remedied AS (
             WHEN remedy IS NOT NULL THEN remedy
             WHEN NOT is_priced THEN NULL
             WHEN lacks_tensor_cores AND has_matrix_units THEN if(is_wide, NULL, 'tensor_cores')
-            WHEN cause IS NOT NULL AND greatest(multiplying_ps, moving_ps) < self_ps THEN 'slow_matmul'
+            -- Newer instructions multiply faster, but move no more bytes.
+            WHEN greatest(multiplying_ps, moving_ps) < self_ps AND (cause <> 'old_kernel' OR cause IS NOT NULL AND flops_ps > bytes_ps)
+                THEN 'slow_matmul'
             WHEN NOT is_wide AND pass <> 'optimizer' AND roof_ps = bytes_ps
                 AND bytes_ps >= getvariable('saturated_op') * self_ps THEN 'memory_bound'
         END AS part,

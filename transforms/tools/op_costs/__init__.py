@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from podlake.schemas import Table
 from podlake.schemas.op_costs import LAYER_KERNELS, OP_COSTS
@@ -100,7 +101,7 @@ def op_costs(profile: Profile) -> dict[Table, pa.Table]:
             self_ps=sum_by(row, time, count),
             in_steps_ps=sum_by(row[firsts], per_step, count),
             step_squares=sum_by(row[firsts], per_step.astype(np.float64) ** 2, count),
-            **_costs(profile, np.where(cell == NONE, NONE, row[cell]), count),
+            **_costs(profile, np.where(cell == NONE, NONE, row[cell]), sum_by(row, time, count)),
         )
     }
     if on_gpu:
@@ -140,7 +141,7 @@ def _kinds(
         work = class_of(named[part], op, kernel, activity)
         is_product = work == classes.MATMUL and own.product
         return _Kind(
-            *label(named[part], op, own),
+            *label(named[part], op, own, work),
             work_class=work,
             op_name=named[part].name,
             op_class=activity,
@@ -203,9 +204,9 @@ def _describe(kind: _Kind, placed: PlacedOps, at: int, fusion: Fusion) -> dict[s
     }
 
 
-def _costs(profile: Profile, row: Array, count: int) -> dict[str, pa.Array]:
-    """The cost columns, given the row of each event of the profile's costed ops."""
-    names = ("flops", "flops_as_16bit", "bytes_accessed", "hbm_bytes", "on_chip_ps")
+def _costs(profile: Profile, row: Array, time: Array) -> dict[str, pa.Array]:
+    """The cost columns, given the row of each event of the profile's costed ops, and each row's time."""
+    count, names = len(time), ("flops", "flops_as_16bit", "bytes_accessed", "hbm_bytes", "on_chip_ps")
     if not len(row):
         return dict.fromkeys(names, pa.nulls(count, pa.float64()))
     first, costs = costs_by(profile.costed, profile.devices, row)
@@ -214,7 +215,11 @@ def _costs(profile: Profile, row: Array, count: int) -> dict[str, pa.Array]:
     costs["on_chip_ps"] = np.fmax.reduce(at_peak)
     is_half = np.array([op.core != "gpu" and is_async_half(op) for op in profile.costed.ops], bool)
     own = (row[first] != NONE) & ~is_half[profile.costed.op[first]]
-    return {name: sum_known(row[first[own]], costs[name][own], count) for name in names}
+    sums = {name: sum_known(row[first[own]], costs[name][own], count) for name in names}
+    # The cache can serve an op in one place more than its mean over all.
+    if facts.get("kind") == "gpu" and (peak := facts["peak_hbm_gb_per_s"]):
+        sums["hbm_bytes"] = pc.min_element_wise(sums["hbm_bytes"], np.floor(time * peak / 1e3), skip_nulls=False)
+    return sums
 
 
 TOOL = built_in("op_costs", op_costs)

@@ -68,7 +68,11 @@ def arrays_of(op: XlaOp) -> Arrays:
         written = written[:1] if op.instruction.opcode == "custom-call" else written  # The rest is scratch space.
     elif op.instruction or not xla_names.MATRIX.fits(op.category) or op.category == classes.ATTENTION:
         return Arrays(read, written)
-    return Arrays(read, written, factors, _product(factors, result, op.costs.get("model_flops")))
+    product = _product(factors, result, op.costs.get("model_flops"))
+    # A fusion's text can show an operand as it is before the fusion slices it.
+    if product and op.core == "tensor_core" and product.batch > 1 and min(len(each.dimensions) for each in factors) < 3:
+        product = None
+    return Arrays(read, written, factors, product)
 
 
 def _product(factors: Sequence[Shape], result: Shape | None, flops: float | None) -> Product | None:
@@ -85,13 +89,15 @@ def _product(factors: Sequence[Shape], result: Shape | None, flops: float | None
     return Product(*map(round, sizes)) if is_whole and 0.5 < min(sizes) <= max(sizes) < 2**62 else None
 
 
-def label(framework: FrameworkOp, op: XlaOp | None, arrays: Arrays) -> tuple[str, str | None]:
+def label(framework: FrameworkOp, op: XlaOp | None, arrays: Arrays, work: str) -> tuple[str, str | None]:
     """What to call an op, and its shapes. One whose shapes are unknown keeps the name that tells it from others."""
     if op and op.name.startswith(f"{framework.type}("):
         return framework.type, op.name[len(framework.type) + 1 : -1]
     given = arrays.factors or arrays.read
     shapes = ", ".join(shape.without_layout for shape in given[:_MOST_SHAPES]) + ", ..." * (len(given) > _MOST_SHAPES)
-    if framework.type and framework.type != UNKNOWN_TYPE:
+    # XLA names an instruction for any one of the ops in it.
+    is_misnamed = bool(op and (op.instruction or op.core == "tensor_core")) and classes.class_of_op(framework.type) != work
+    if framework.type and framework.type != UNKNOWN_TYPE and not is_misnamed:
         return framework.type if shapes else framework.name, shapes or None
     name = op.name if op and op.expression else framework.name
     return kernel_label(re.sub(xla_names.NUMBER, "", name) or name), shapes or None
@@ -131,7 +137,7 @@ def _class_of_instruction(framework: FrameworkOp, op: XlaOp, kernel: str) -> str
         return classes.CONVOLUTION if by_op == classes.CONVOLUTION or is_convolution else classes.MATMUL
     if found is None:
         target = op.instruction.message.custom_call_target.decode(errors="replace") if op.instruction else ""
-        named = (classes.class_of_kernel(each) for each in (op.name, target, kernel, framework.type) if each)
+        named = (classes.class_of_kernel(each) for each in (op.name, target, kernel, *framework.name.split("/")[-2:]) if each)
         return next(filter(None, named), by_op or classes.OTHER)
     if found != classes.DATA_MOVEMENT and classes.NORM_LAYER.fits(framework.name):
         return classes.NORMALIZATION
