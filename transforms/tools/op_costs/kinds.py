@@ -96,7 +96,9 @@ def label(framework: FrameworkOp, op: XlaOp | None, arrays: Arrays, work: str) -
     given = arrays.factors or arrays.read
     shapes = ", ".join(shape.without_layout for shape in given[:_MOST_SHAPES]) + ", ..." * (len(given) > _MOST_SHAPES)
     # XLA names an instruction for any one of the ops in it.
-    is_misnamed = bool(op and (op.instruction or op.core == "tensor_core")) and classes.class_of_op(framework.type) != work
+    is_misnamed = (
+        bool(op and (op.instruction or op.core == "tensor_core")) and classes.class_of_op(framework.type) != work
+    )
     if framework.type and framework.type != UNKNOWN_TYPE and not is_misnamed:
         return framework.type if shapes else framework.name, shapes or None
     name = op.name if op and op.expression else framework.name
@@ -137,7 +139,9 @@ def _class_of_instruction(framework: FrameworkOp, op: XlaOp, kernel: str) -> str
         return classes.CONVOLUTION if by_op == classes.CONVOLUTION or is_convolution else classes.MATMUL
     if found is None:
         target = op.instruction.message.custom_call_target.decode(errors="replace") if op.instruction else ""
-        named = (classes.class_of_kernel(each) for each in (op.name, target, kernel, *framework.name.split("/")[-2:]) if each)
+        named = (
+            classes.class_of_kernel(each) for each in (op.name, target, kernel, *framework.name.split("/")[-2:]) if each
+        )
         return next(filter(None, named), by_op or classes.OTHER)
     if found != classes.DATA_MOVEMENT and classes.NORM_LAYER.fits(framework.name):
         return classes.NORMALIZATION
