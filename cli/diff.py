@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from podlake.cli import arguments, changes, results, tables, terminal, units
+from podlake.cli import arguments, changes, op_changes, results, tables, terminal, units
 from podlake.cli.formats import jsonable
 from podlake.cli.queries import explained
 from podlake.cli.results import Row
@@ -38,6 +38,7 @@ _PARTS = {
     "phases": ("SELECT * EXCLUDE (run_id, run, capture, base) FROM {}", "phase_diff"),
     "ops": (_CHANGED, "op_diff"),
     "model": (_CHANGED, "model_diff"),
+    "shapes": (_CHANGED, "shape_diff"),
 }
 _SIDE_FACTS = ("run", "capture", "recorded_at", "ingested_at", "hosts", "hardware", "devices")
 _LAYERS_SHOWN = 8
@@ -102,6 +103,7 @@ def run(args: argparse.Namespace) -> int:
             verdict = _verdict(sides, step, rate, args.fail_above, failed)
             # Another mix of requests moves every phase, so between servers only a change of like batches has a lead.
             verdict += _lead(step, parts["phases"]) if not _is_another_mix(step, rate) else ""
+        verdict += op_changes.other_hardware(sides)
         write = _markdown if args.format == "markdown" else _table
         grids, notes = (_grids(parts, step, args.limit), _notes(parts["ops"], args.limit)) if step else ([], [])
         print(*write(verdict, [_side(side) for side in (sides.base, sides.new) if side], grids, notes), sep="\n")
@@ -138,7 +140,7 @@ def _side(side: Mapping[str, Any]) -> str:
 
 def _grids(parts: Mapping[str, list[Row]], step: Row, limit: int) -> list[Grid]:
     """The tables of a diff, with at most `limit` ops."""
-    ops = [_op_grid(parts["ops"][: limit or None])] if parts["ops"] else []
+    ops = [*op_changes.shape_grids(parts["shapes"]), *op_changes.op_grids(parts["ops"], limit)]
     return [_metric_grid(parts["metrics"]), _phase_grid(parts["phases"], step), *_model_grids(parts["model"]), *ops]
 
 
@@ -213,35 +215,17 @@ def _model_grids(model: list[Row]) -> list[Grid]:
     passes = [row for row in model if row["scope"] is None and row["pass"]]
     layers = [row for row in model if row["is_source"] and row["pass"] is None][:_LAYERS_SHOWN]
     return [
-        _changes(rows, name, f"{word}, per step")
+        op_changes.changed(rows, [row[name] for row in rows], f"{word}, per step")
         for rows, name, word in ((passes, "pass", "pass"), (layers, "scope", "layer"))
         if rows
-    ]
-
-
-def _op_grid(ops: list[Row]) -> Grid:
-    return [*_changes(ops, "op_name", "op, per step"), tables.Column("on", [op["placement"] for op in ops], False)]
-
-
-def _changes(rows: list[Row], subject: str, heading: str) -> Grid:
-    """The table of some rows of `op_diff` or `model_diff`, each named by its column `subject`."""
-
-    def times(name: str) -> list[str]:
-        return [units.readable(name, row[name]) for row in rows]
-
-    return [
-        tables.Column(heading, [terminal.plain(row[subject]) for row in rows], False),
-        tables.Column("change", [changes.signed("ms", row["change_ms_per_step"]) for row in rows], True),
-        tables.Column("status", [row["status"] for row in rows], False),
-        tables.Column("base", times("base_ms_per_step"), True),
-        tables.Column("new", times("new_ms_per_step"), True),
     ]
 
 
 def _notes(ops: list[Row], limit: int) -> list[str]:
     if not ops:
         return ["No op changed beyond its noise."]
-    return [f"{terminal.counted(len(ops) - limit, 'more op')} changed; see --limit."] if 0 < limit < len(ops) else []
+    more = op_changes.unshown(ops, limit)
+    return [f"{terminal.counted(more, 'more op')} changed; see --limit."] if more else []
 
 
 def _table(verdict: str, sides: list[str], grids: list[Grid], notes: list[str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import duckdb
 
 from podlake.cli import terminal, units
-from podlake.cli.results import fetch, table
+from podlake.cli.results import Values, fetch, table
 
 VIEWS = ("headroom", "op_shapes")
 
@@ -16,8 +16,8 @@ _LEAST_SHARE, _SHAPES = 0.01, 4
 _PARTS = """SELECT if(kind = 'wait', 'waits', part) AS part, any_value(kind) AS kind, any_value(class) AS class,
     sum(ms_per_step) AS ms, sum(fraction) AS fraction, min(remaining_ms) AS remaining_ms
     FROM headroom WHERE capture = $capture GROUP BY 1 ORDER BY min(position)"""
-_FARTHEST = f"""SELECT op || coalesce('(' || shapes || ')', '') AS "farthest from its roof", gap_ms_per_step, efficiency,
-    if(starts_with(scope, '('), NULL, parse_filename(scope)) AS "most in"
+_FARTHEST = f"""SELECT op || coalesce('(' || shapes || ')', '') AS "farthest from its roof", gap_ms_per_step,
+    efficiency, if(starts_with(scope, '('), NULL, parse_filename(scope)) AS "most in"
     FROM op_shapes WHERE capture = $capture AND gap_ms_per_step >= {_LEAST_SHARE} * $step::DOUBLE
     ORDER BY round(gap_ms_per_step, 9) DESC, op, shapes LIMIT {_SHAPES}"""
 _TITLES = {
@@ -42,9 +42,11 @@ def lines(database: duckdb.DuckDBPyConnection, capture: str, room: int) -> Itera
         lead = f"The model's FLOPs need {model:.0%} of the step, and here are the other {1 - model:.0%}."
     else:
         work = "the work whose cost is known" if unknown >= _LEAST_SHARE else "the work"
-        lead = f"At the hardware's limit, {work} would take {units.readable('ms', roof * step)}, {roof:.0%} of the step."
+        lead = (
+            f"At the hardware's limit, {work} would take {units.readable('ms', roof * step)}, {roof:.0%} of the step."
+        )
     shown = [row for row in parts if row["fraction"] >= _LEAST_SHARE or row is parts[-1]]
-    waterfall = {
+    waterfall: Values = {
         "headroom": [_title(row["part"], row["kind"], row["class"]) for row in shown],
         "total_ms_per_step": [row["ms"] for row in shown],
         "fraction": [row["fraction"] for row in shown],

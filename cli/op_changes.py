@@ -67,7 +67,9 @@ def shape_grids(rows: list[Row]) -> list[Grid]:
 
 def _efficiencies(rows: list[Row]) -> Grid:
     return [
-        tables.Column(f"{side} of roof", [units.readable("efficiency", row[f"{side}_efficiency"]) for row in rows], True)
+        tables.Column(
+            f"{side} of roof", [units.readable("efficiency", row[f"{side}_efficiency"]) for row in rows], True
+        )
         for side in ("base", "new")
         if any(row[f"{side}_efficiency"] for row in rows)
     ]

@@ -7,10 +7,10 @@ from typing import Any
 
 import duckdb
 
-from podlake.cli import terminal, units
+from podlake.cli import headroom, terminal, units
 from podlake.cli.results import Values, fetch, length, table
 
-VIEWS = ("wall_time", "throughput", "model_folded", "model_passes", "program_stats", "fleet_costs")
+VIEWS = ("wall_time", "throughput", "model_folded", "model_passes", "program_stats", "fleet_costs", *headroom.VIEWS)
 
 _LAYERS, _PROGRAMS, _FINDINGS, _PROBLEMS = 8, 4, 3, 4
 _OWN = "capture = $capture"
@@ -61,6 +61,7 @@ def lines(database: duckdb.DuckDBPyConnection, capture: str, room: int) -> Itera
         yield from ("", *table(layers, room))
         shares = ", ".join(f"{row['pass']} {row['fraction']:.0%}" for row in passes)
         yield from terminal.wrap(f"By pass: {shares}. More: podlake show model_profile", room)
+    yield from headroom.lines(database, capture, room)
     yield from _first(findings, _FINDINGS, "bottlenecks", room)
     yield from _problems(_dicts(rows(_FLAWS)), capture, room)
 

@@ -201,6 +201,10 @@ CAPTURE = [
     *(Section(view, "round(fraction, 12) DESC, position", limit=2000) for view in ("model_profile", "model_folded")),
     Section("model_passes", "round(fraction, 12) DESC, pass"),
     Section("model_lines", "rank", limit=200),
+    Section("headroom", "position"),
+    Section("op_classes", "round(fraction, 12) DESC, class"),
+    Section("op_shapes", "round(fraction, 12) DESC, op, shapes, class", limit=300),
+    Section("op_layers", "round(total_us, 6) DESC, scope, pass, op, shapes, class"),
     Section("program_stats", "rank", limit=200),
     *_step_parts(_CAPTURE),
     Section(
@@ -298,4 +302,10 @@ DIFF = [
     Section("diff_sides", "side", f"FROM diff_sides{_SIDES}"),
     Section("phase_diff", "host IS NULL, abs(change_ms_per_step) DESC, host, phase", f"FROM phase_diff{_SIDES}"),
     Section("op_diff", "status = 'unchanged', abs(change_ms_per_step) DESC, op_name", f"FROM op_diff{_SIDES}"),
+    Section(
+        "shape_diff",
+        "op IS NOT NULL, round(abs(change_ms_per_step), 9) DESC, class, op, shapes",
+        f"FROM shape_diff{_SIDES} WHERE placement = 'device'",
+        300,
+    ),
 ]

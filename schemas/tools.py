@@ -9,8 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from podlake.schemas import device_ops, inputs, memory, model, serving, times, wall
-from podlake.schemas import device_ops, inputs, memory, model, op_costs, times, wall
+from podlake.schemas import device_ops, inputs, memory, model, op_costs, serving, times, wall
 from podlake.schemas.table import Table
 
 # Raise this when decoding or normalising gives something else for the same file, which outdates every tool here.

@@ -100,8 +100,9 @@ def test_a_warm_up_is_told_from_a_recompile(analyse, step, warm_up, found):
         ("bf16[8,32]{1,0:T(8,128)}", "convolution", {}, [("padding", 75)]),
         ("f32[8,128]{1,0:T(8,128)}", "convolution", {}, [("precision", 50)]),
         ("f32[8,32]{1,0:T(8,128)}", "convolution", {"bytes_accessed": 9 * 10**7}, [("padding", 75)]),
-        ("bf16[8]", "loop fusion", {"bytes_accessed": 9 * 10**7}, [("memory_bound", 50)]),
-        ("bf16[8]", "loop fusion", {"bytes_accessed": 10**7}, []),
+        ("f32[8]", "loop fusion", {"bytes_accessed": 9 * 10**7}, [("memory_bound", 50)]),
+        ("bf16[8]", "loop fusion", {"bytes_accessed": 9 * 10**7}, []),
+        ("f32[8]", "loop fusion", {"bytes_accessed": 10**7}, []),
         ("bf16[8]", "copy-done", {}, [("copies", 100)]),
     ],
 )

@@ -146,7 +146,7 @@ def test_costs_on_a_gpu_come_from_the_hlo(analyse):
     columns = "hlo_op, category, occurrences, events, flops, bytes_accessed, matrix_shapes, len(fused_ops)"
     assert query(f"SELECT {columns} FROM hlo_op_stats ORDER BY rank") == [
         ("gemm", "custom fusion", 2, 4, 2 * 1024, 2 * 4 * (128 + 64 + 32), "f32[8,16] x f32[16,4] -> f32[8,4]", 1),
-        ("tanh", "non-fusion elementwise", 2, 2, None, None, None, None),
+        ("tanh", "non-fusion elementwise", 2, 2, None, 2 * 4 * (32 + 32), None, None),
     ]
 
 

@@ -157,7 +157,7 @@ def test_an_ops_flops_go_to_the_op_in_it_that_does_the_work(op, given, flops):
     ("name", "size", "expected"),
     [
         ("NVIDIA H100 80GB HBM3", (9, 0, 132), ("Nvidia GPU (Hopper)", 989, 3350)),
-        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", (8, 0, 14), ("Nvidia GPU (Ampere)", None, None)),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", (8, 0, 14), ("Nvidia GPU (Ampere)", 312 * (14 / 108), 1555 / 8)),
         ("AMD Radeon Graphics", (9, 0, 104), ("AMD GPU - gfx90a", 181, 1638)),
     ],
 )

@@ -149,6 +149,7 @@ MODELS = (
 )
 CUT_DOWN = Names(r"Laptop|Mobile", "NVIDIA GeForce RTX 4090 Laptop GPU")  # Another chip than the model named.
 MIG_SLICES = Names(r"MIG (?:\dc\.)?(\d)g\.", "NVIDIA A100-SXM4-40GB MIG 1g.5gb")
+MIG_MEMORY = Names(r"(\d{1,4})GB.* MIG \S*g\.(\d{1,4})gb", "NVIDIA A100-SXM4-80GB MIG 1g.20gb")
 FOUR_SLICES = Names(r"\bA30\b", "NVIDIA A30 MIG 1g.6gb")
 
 # A TPU's file states its peaks. These ratios are from JAX's tpu_info.py.

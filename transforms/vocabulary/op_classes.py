@@ -18,6 +18,7 @@ ELEMENTWISE, REDUCTION, NORMALIZATION, DATA_MOVEMENT = MEMORY_CLASSES = (
 OPTIMIZER, COLLECTIVE, OTHER = "optimizer", "collective", "other"
 
 SOFTMAX = Names(r"(?i:soft_?max)", "aten::_softmax", "triton_per_fused__softmax_1", "jit(f)/softmax/exp")
+GRADIENT = Names(r"backward|transpose\(", "aten::_softmax_backward_data", "jit(f)/transpose(jvp(softmax))/mul")
 BATCH_NORM = Names(r"batch_norm", "aten::cudnn_batch_norm")
 NORM_LAYER = Names(r"(?i:(layer|rms|batch|group|instance)_?norm)", "LayerNorm_0", "aten::native_layer_norm")
 _ATTENTION = Names(

@@ -127,6 +127,7 @@ TRAFFIC = {
     )
     for op in _aten(names)
 }
+IN_PLACE_OP = Names(r"_$", "aten::add_", unlike=["aten::add"])
 # The op of a kernel of Inductor's lists all its arrays. It uses only a part of one that it indexes.
 GENERATED_OP = Names(r"^triton_(poi|red|per)_fused", "triton_poi_fused_add_3", unlike=["triton_tem_fused_mm_0"])
 INDEXING_OP = Names(r"embedding|index|slice|select|gather|scatter|split|nll_loss", "triton_poi_fused_embedding_0")

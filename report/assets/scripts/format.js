@@ -6,7 +6,7 @@ export const MISSING = "–";
 export const NO_STEPS = "No steps were found: the job marks none, and no program or function repeats.";
 /** @type {Record<string, number>} */
 const SECONDS = { ps: 1e-12, us: 1e-6, ms: 1e-3, seconds: 1 };
-const SHARE = /_(fraction|utilization|cycle)$|^(fragmentation|efficiency|share_of)/;
+const SHARE = /_(fraction|utilization|cycle|efficiency)$|^(fragmentation|efficiency|share_of)/;
 const UNGROUPED = /(^|_)(id|step|index|position|space)$/;
 /** @type {Record<string, string>} */
 const HEADINGS = {

@@ -1,6 +1,7 @@
 // The tabs of a capture's page, in the order of its menu. The first opens by default.
 
 import { environmentTab } from "podlake/tabs/environment";
+import { headroomTab } from "podlake/tabs/headroom";
 import { inputTab } from "podlake/tabs/input";
 import { kernelsTab } from "podlake/tabs/kernels";
 import { memoryTab } from "podlake/tabs/memory";
@@ -21,6 +22,7 @@ export const TABS = [
   podTab,
   inputTab,
   tfDataTab,
+  headroomTab,
   modelTab,
   programsTab,
   opsTab,

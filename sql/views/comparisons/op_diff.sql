@@ -41,6 +41,11 @@ paired AS (
         max(ms) FILTER (side = 'base') AS base_ms,
         max(ms) FILTER (side = 'new') AS new_ms,
         coalesce(new_ms, 0) - coalesce(base_ms, 0) AS change,
+        -- A device that mostly waits has changes that the step would dwarf.
+        least(
+            (SELECT step_ms FROM totals WHERE side = 'base'),
+            if(placement = 'device', sum(base_ms) OVER (PARTITION BY placement), NULL)
+        ) AS yardstick_ms,
         if(count(squared_error) = count(*), sqrt(sum(squared_error)), NULL) AS error
     FROM ops
     WHERE (SELECT count(*) FROM totals) = 2
@@ -53,8 +58,7 @@ SELECT
     CASE
         WHEN base_ms IS NULL THEN 'appeared'
         WHEN new_ms IS NULL THEN 'vanished'
-        WHEN abs(change) <= greatest(t.noise * error, t.op_change * (SELECT step_ms FROM totals WHERE side = 'base'))
-            THEN 'unchanged'
+        WHEN abs(change) <= greatest(t.noise * error, t.op_change * yardstick_ms) THEN 'unchanged'
         ELSE if(change > 0, 'slower', 'faster')
     END AS status,
     base_ms AS base_ms_per_step,

@@ -4,6 +4,9 @@
 -- @macro base_run, new_run, base_capture := NULL, new_capture := NULL
 -- run: The new run.
 -- base: The run that it is compared with.
+-- placement: `device`, or `host` if no device ran an op.
+-- class: As in `op_classes`.
+-- shapes: As in `op_shapes`.
 -- op: As in `op_shapes`, by the new run's name for it; NULL for a whole class. Convolutions and attention are matched
 --   by their shapes alone, since each maker's library has its own ops.
 -- status: `slower`, `faster`, `appeared`, `vanished`, or `unchanged` if the change is small or within the noise.

@@ -113,6 +113,9 @@ def _shares(device: Gpu, model: Model) -> tuple[float, float]:
     if slices := int(tables.MIG_SLICES.part(device.name) or 0):
         # A card has seven slices of compute and eight of memory, but for a few.
         compute = min(by_cores or slices / 7, 1)
+        card, own = (int(tables.MIG_MEMORY.part(device.name, group) or 0) for group in (1, 2))
+        if card and own:
+            return compute, min(own / card, 1)
         if tables.FOUR_SLICES.fits(device.name):
             return compute, min(slices / 4, 1)
         return compute, {1: 1, 2: 2, 3: 4, 4: 4}.get(slices, 8) / 8

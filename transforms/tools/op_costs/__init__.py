@@ -145,7 +145,7 @@ def _kinds(
             work_class=work,
             op_name=named[part].name,
             op_class=activity,
-            product=own.product if is_product else (None,) * 4,
+            product=(own.product if is_product else None) or (None,) * 4,
             wide_fraction=own.wide_fraction,
             weight_fraction=own.weight_fraction if work == classes.MATMUL else 0,
             lacks_tensor_cores=work in classes.MATRIX_CLASSES and gpu.lacks_tensor_cores(kernel),

@@ -97,7 +97,7 @@ def _attention(window: Sequence[Link | None]) -> Iterator[tuple[int, Fusion]]:
     softmax = window[_REACH]
     assert softmax
     scores = max((shape.elements for shape in (*softmax.arrays.read, *softmax.arrays.written)), default=0)
-    is_backward = "backward" in softmax.name or "transpose(" in softmax.name
+    is_backward = classes.GRADIENT.fits(softmax.name)
     sides = [_side(window, scores, step, 1 + is_backward) for step in (-1, 1)]
     parts = {place: link for side in sides for place, link in side} | {_REACH: softmax}
     products = [link.arrays.product for link in parts.values() if link.arrays.product]

@@ -7,7 +7,8 @@ import { badge, card, columns, empty, frame, h, note, prose } from "podlake/elem
 import { counted, ms, percent, readable, signed } from "podlake/format";
 import { phaseName, phasesOf } from "podlake/phases";
 import { unpack, where } from "podlake/rows";
-import { named, table } from "podlake/table";
+import { shapeChangesCards } from "podlake/shape_changes";
+import { kept, named, table } from "podlake/table";
 
 /** @import { Point } from "podlake/echarts" */
 /** @import { Column, PackedTables, Row, Rows } from "podlake/types" */
@@ -72,6 +73,7 @@ export function drawPage({ tables, links }) {
         ]),
       ),
     ),
+    ...shapeChangesCards(data.shape_diff, sides),
     opChangesCard(data.op_diff, changed),
   ];
   const hasFigures = sides.every((side) => side.has_steps);
@@ -237,10 +239,11 @@ function breakdownChart(phases) {
 function opChangesCard(ops, changed) {
   /** @param {Row} op */
   const tone = (op) => (op.status === "unchanged" ? "plain" : op.change_ms_per_step > 0 ? "bad" : "good");
+  const isMixed = ops.some((op) => op.placement === "device");
   const top = changed
     .slice(0, OPS_CHARTED)
     .map((op) => ({
-      label: op.op_name,
+      label: op.placement === "host" && isMixed ? `${op.op_name} on the host` : op.op_name,
       value: Math.abs(op.change_ms_per_step),
       text: signed(op.change_ms_per_step, ms),
       color: color(op.change_ms_per_step > 0 ? "red" : "teal"),
@@ -260,7 +263,7 @@ function opChangesCard(ops, changed) {
         [
           { key: "op_name", length: 52 },
           { key: "status", draw: (op) => badge(op.status, tone(op)) },
-          "placement",
+          kept("placement"),
           named("base_ms_per_step", "Base"),
           named("new_ms_per_step", "New"),
           { key: "change_ms_per_step", label: "Change", isKey: true, draw: (op) => signed(op.change_ms_per_step, ms) },

@@ -13,7 +13,14 @@ from podlake.transforms.hlo.shapes import Shape
 from podlake.transforms.normalize.frameworks.pytorch.arguments import Inputs, element_type
 from podlake.transforms.normalize.frameworks.pytorch.formulas import Cost
 from podlake.transforms.vocabulary import gpu
-from podlake.transforms.vocabulary.pytorch_ops import GENERATED_OP, INDEXING_OP, JOINED_TYPE, TRAFFIC, Traffic
+from podlake.transforms.vocabulary.pytorch_ops import (
+    GENERATED_OP,
+    IN_PLACE_OP,
+    INDEXING_OP,
+    JOINED_TYPE,
+    TRAFFIC,
+    Traffic,
+)
 
 _Moved = tuple[list[Shape], Shape] | None  # What an op reads, and its result.
 _LARGEST = 2**60
@@ -32,7 +39,7 @@ def traffic_of(op: str, inputs: Inputs, kernel: str) -> Cost | None:
     if found is None:
         return None
     read, result = found
-    if op.endswith("_") and (changed := inputs.shape(0)):
+    if IN_PLACE_OP.fits(op) and (changed := inputs.shape(0)):
         result = changed
     return _cost(traffic.kind, read, result)
 
