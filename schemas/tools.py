@@ -45,7 +45,6 @@ BUILT_IN = {
     "slice_exchanges": Output(1, (device_ops.SLICE_EXCHANGES,)),
     "offload_times": Output(2, (device_ops.OFFLOAD_TIMES,)),
     "scope_times": Output(2, (model.SCOPE_TIMES, model.LAUNCH_TIMES)),
-    "scope_times": Output(2, (model.SCOPE_TIMES,)),
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
     "serving_times": Output(1, (serving.SERVING_TIMES, serving.SERVING_KERNEL_TIMES)),
     "op_costs": Output(1, (op_costs.OP_COSTS, op_costs.LAYER_KERNELS)),

@@ -55,9 +55,6 @@ def placed_ops(profile: Profile) -> PlacedOps | None:
         return None
     clue, clues = _CLUES[profile.timeline.recorder.name](profile, events)
     numbers: dict[ModelPlace, int] = {}
-    placed = places(clues)
-    row_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in placed])
-    launches = launch_rows(profile, events, clue, clues, placed)
     place_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)], np.int32)
     steps = _steps(profile, events).astype(np.int32, copy=False)
     return PlacedOps(placement, events, steps, clue, clues, place_of_clue, list(numbers))
@@ -68,6 +65,7 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     if (placed := profile.once(placed_ops)) is None:
         return {}
     placement, events, steps, clue, clues, row_of_clue, numbers = placed
+    launches = launch_rows(profile, events, clue, clues, [numbers[row] for row in row_of_clue.tolist()])
     clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue, steps)
     row, count, in_steps = row_of_clue[clue], len(numbers), steps != NONE
     computes, exchanges = (np.array([each.op_class == name for each in clues])[clue] for name in _CLASSES)
