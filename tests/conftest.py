@@ -9,6 +9,7 @@ import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,9 +17,15 @@ from make_pod import main as simulate
 from reports import page, site, site_lake, window  # noqa: F401
 from traces import gpu_job, write
 
-from podlake.pipelines import ingest
+from podlake.pipelines import ingest, runner
 from podlake.sql import current, tuning
 from podlake.sql.connection import connect_for, open_lake
+from podlake.transforms import WriteLake
+from podlake.transforms.capture.stage import bring_up_to_date
+from podlake.transforms.execute.metrics import count_profile
+from podlake.transforms.execute.worker import ingest_dump
+from podlake.transforms.tools import TOOLS
+from podlake.transforms.write.batches import commit, write_batch
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples" / "profiles"
@@ -79,13 +86,33 @@ def _only_some_tests_publish(request, monkeypatch):
         monkeypatch.setattr(current, "_LOOKS", 0)
 
 
+def _write_without_beam(request, dumps, ingest_id, isolate):
+    """Calls in turn what the steps of `WriteLake` call."""
+    lake = request.lake
+    analysis = WriteLake(
+        lake.uri,
+        TOOLS if request.tools is None else request.tools,
+        loader_patterns=request.loader_patterns,
+        ingest_id=ingest_id,
+    )._analysis
+    written = [each for dump in dumps for each in count_profile(ingest_dump(dump, analysis=analysis, isolate=False))]
+    commit(write_batch(written, lake) if written else [], lake, False)
+    bring_up_to_date(lake)
+
+
+def ingest_without_beam(source, lake, **options):
+    """For a test of the analyses. Building and starting a Beam graph takes as long as the rest of a tiny ingest."""
+    with mock.patch.object(runner, "write_dumps", _write_without_beam):
+        return ingest(source, lake, **options)
+
+
 @pytest.fixture
 def analyse(tmp_path):
     """Ingests traces as the hosts of one capture, and gives a function that answers queries."""
 
     def run(*traces, **options):
         write(tmp_path / "run", {f"h{index}.xplane.pb": trace for index, trace in enumerate(traces)})
-        ingest(tmp_path / "run", tmp_path / "lake", **options)
+        ingest_without_beam(tmp_path / "run", tmp_path / "lake", **options)
         assert ask(tmp_path / "lake", "SELECT message FROM problems WHERE code = 'internal_error'") == []
         return lambda query: ask(tmp_path / "lake", query)
 

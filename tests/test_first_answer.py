@@ -63,6 +63,30 @@ def saves(trace, at, number):
     return end
 
 
+def steps_within_calls():
+    """As in Lightning, each marker ends within the step's calls, and 10 ms of the user's come before that."""
+    trace = Kineto(deviceProperties=[])
+    for number in range(8):
+        at, node = 20 * MS * number + 10, {"Sequence number": number}
+        nest(trace, at, at + 20 * MS - 5, "lightning/pytorch/loops/loop.py(274): advance")
+        trace.op("aten::mm", at + 5, at + 4 * MS, node).call("train.py(40): score", at + 4 * MS + 5, at + 14 * MS)
+        trace.op("MmBackward0", at + 14 * MS + 20, at + 20 * MS - 20, node | {"Fwd thread id": 1})
+        trace.step(number, at + 14 * MS + 10, at + 34 * MS + 10) if number < 7 else None
+    return trace
+
+
+def gathers(rank):
+    """Rank 0 waits 10 ms in each gather for rank 1. Gloo's thread copies the result at the end."""
+    trace = Kineto(deviceProperties=[], distributedInfo=job_of(rank, 2, default=("cpu:gloo", [0, 1])))
+    for number in range(6):
+        at = 20 * MS * number
+        called = at + 10 * MS * rank + 10
+        trace.op("c10d::_allgather_base_", called, called + 10).op("aten::mm", at + 11 * MS, at + 20 * MS)
+        trace.mark("gloo:all_gather", called + 5, at + 11 * MS - 5, tid=30).step(number, at, at + 20 * MS)
+        trace.op("aten::copy_", at + 11 * MS - 50, at + 11 * MS - 10, tid=30)
+    return trace
+
+
 def on_gpu(start_after=5, rank=None):
     """Steps of 40 launches, 100 µs apart, whose kernels take 4 µs. The last 10 start only after `start_after`."""
     trace = Kineto() if rank is None else Kineto(distributedInfo=job_of(rank, 64, default=("nccl", list(range(64)))))
@@ -93,12 +117,14 @@ def first(tmp_path_factory):
         "averages untraced": on_cpu(averages(False), is_traced=False),
         "collects": on_cpu(collects),
         "saves": on_cpu(saves, is_traced=False),
+        "within calls": steps_within_calls(),
         "launches": on_gpu(rank=0),
         "thinned": on_gpu(start_after=20 * MS, rank=0),
         "loads a kernel": loads_a_kernel(),
     }
     late = run("gpu", after=lambda loop, _: loop.call("$api.py:3154 block_until_ready", ms=5))
     runs = {name: {"r.pt.trace.json": trace} for name, trace in torch.items()} | {"late": {"w.xplane.pb": late}}
+    runs["gathers"] = {f"r{rank}.pt.trace.json": gathers(rank) for rank in (0, 1)}
     lake = lake_of(tmp_path_factory.mktemp("first"), runs)
 
     def columns(name, wanted, source="bottlenecks WHERE rank = 1"):
@@ -127,6 +153,7 @@ def first(tmp_path_factory):
             10,
             "records nothing, most of all before aten::zero_, in 2 of",
         ),
+        ("within calls", "host", "score (train.py:40)", 10, "most of all in score"),
         ("launches", "launch", "Norm, Linear", 4, "40 of them, of 4 µs on average, and 100% take under 10 µs"),
         ("late", "sync", "block_until_ready (api.py:3154)", 5, "after the GPU has finished them"),
     ],
@@ -150,6 +177,10 @@ def test_work_that_the_recording_lacks_is_a_problem_and_counts_in_no_total(first
     assert first("thinned", "wasted_devices, lost_device_seconds", "fleet WHERE true") == (None, None)
     assert first("thinned", "count(*)", "fleet_costs WHERE true") == (0,)
     assert first("thinned", "rank", "fleet WHERE true") > first("saves", "rank", "fleet WHERE true")
+
+
+def test_a_gather_is_waited_for_though_its_thread_copies_meanwhile(first):
+    assert first("gathers", "max(collective_ms)", "overview_by_host WHERE true") == (pytest.approx(11, rel=0.02),)
 
 
 def test_an_extrapolation_shows_its_arithmetic(first):

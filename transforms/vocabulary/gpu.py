@@ -53,6 +53,7 @@ LAUNCH = Names(
     "cudaGraphLaunch",
     unlike=["cudaMemcpy"],
 )
+DRIVER_CALL = Names(r"^(cu|cuda|hip)[A-Z]", "cudaMalloc", "hipLaunchKernel", unlike=["cudnn-conv.1"])
 GRAPH_LAUNCH = Names(r"^(cu|cuda|hip)GraphLaunch", "cudaGraphLaunch", "hipGraphLaunch")
 SYNCHRONIZE = Names(
     r"Synchronize|^synchronize(Stream|Device|Event)?$|^(ur|pi)(Events?Wait|QueueFinish)$",

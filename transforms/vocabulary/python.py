@@ -87,4 +87,8 @@ def function_of(name: str) -> str:
     if not CALL.fits(name):
         return name
     where, _, function = readable(name).partition(" ")
-    return function if FRAME.fits(name) or where in ("<unknown>", "builtins") else f"{where.lstrip('_')}.{function}"
+    return (
+        function
+        if FRAME.fits(name) or where in ("<unknown>", "builtins", "nn.Module")
+        else f"{where.lstrip('_')}.{function}"
+    )

@@ -139,7 +139,7 @@ FORWARD_METHOD = frames(ANY, r"\w*forward", "$model.py:25 forward")
 CALLS_USER = frames(r"torch/utils/data/\S+", ANY, "$torch/utils/data/_utils/fetch.py:49 fetch")
 # These only pass a call on.
 PLUMBING = frames(
-    r"torch/(utils/data/\S+|utils/_contextlib|nn/modules/module|autograd/profiler|_ops)",
+    r"torch/(utils/data/\S+|utils/_contextlib|nn/modules/module|autograd/profiler|_ops|_dynamo/eval_frame)",
     ANY,
     *("$torch/utils/data/dataloader.py:728 __next__", "$torch/utils/_contextlib.py:120 decorate_context"),
 )

@@ -19,4 +19,7 @@ kinds AS (
     WINDOW own AS (PARTITION BY profile_id, delay)
 )
 FROM kinds
+JOIN (SELECT profile_id, count(*) AS steps FROM _periods WHERE is_steady GROUP BY ALL) USING (profile_id)
+-- Pauses in many different calls show a busy machine, not a cause.
+WHERE delay <> 'pause' OR occurrences <= steps OR regexp_matches(call, '^(cu|cuda|hip)[A-Z]')
 QUALIFY row_number() OVER (PARTITION BY profile_id ORDER BY round(delay_ms, 9) DESC, delay, call_ms DESC, call) = 1

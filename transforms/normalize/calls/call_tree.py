@@ -13,10 +13,12 @@ from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, joined
+from podlake.transforms.numeric.intervals import containing
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import phases, python
 from podlake.transforms.vocabulary.names import Names
 from podlake.transforms.vocabulary.op_names import MAY_BE_OP
+from podlake.transforms.vocabulary.thresholds import PYTHON_PAUSE_PS
 
 
 class CallTree:
@@ -37,12 +39,17 @@ class CallTree:
         main = _main_line(timeline, links, anchors if len(anchors) else calls.events, traced)
         lines = [] if main is None else [main, *np.setdiff1d(traced, main).tolist()]
         by_line = [np.arange(timeline.lines[line].events.start, timeline.lines[line].events.stop) for line in lines]
-        by_line = [events[~timeline.apart[events]] for events in by_line]
+        apart, parent = timeline.apart, timeline.parent
+        if _cut_through_calls(timeline, steps.markers):
+            apart = apart.copy()
+            apart[steps.markers] = True
+            parent = trees.enclosing(timeline.end, apart, timeline.line_ends)
+        by_line = [events[~apart[events]] for events in by_line]
         self.events, self.main = joined(by_line), len(by_line[0]) if by_line else 0
         self.start, self.end = timeline.start[self.events], timeline.end[self.events]
         self.name = timeline.name_codes(self.events)
         self._order = np.argsort(self.events, kind="stable")
-        self.parent = self.positions(timeline.parent[self.events]).astype(np.int32)
+        self.parent = self.positions(parent[self.events]).astype(np.int32)
 
         begins = np.sort(steps.dispatched)
         self.is_loop = np.searchsorted(begins, self.end) - np.searchsorted(begins, self.start) > 1
@@ -147,6 +154,21 @@ class CallTree:
             return np.zeros(len(self), bool)
         covered = np.minimum(self.end, begins[-1]) - np.maximum(self.start, begins[0])
         return np.asarray(2 * covered > begins[-1] - begins[0])
+
+
+def _cut_through_calls(timeline: Timeline, markers: Array) -> bool:
+    """Whether step markers end in the middle of long Python calls, and so cannot be nested with them.
+
+    They do if the profiler is told of a step from deep within it, as by Lightning.
+    """
+    calls = timeline.named(python.CALL)
+    if not len(markers) or not len(calls := calls[timeline.duration(calls) > PYTHON_PAUSE_PS]):
+        return False
+    markers = timeline.by_start(markers)
+    marker = containing(timeline.start[markers], timeline.end[markers] - 1, timeline.start[calls])
+    calls, markers = calls[marker != NONE], markers[marker[marker != NONE]]
+    is_cut = (timeline.end[calls] > timeline.end[markers]) & (timeline.start[calls] > timeline.start[markers])
+    return bool((is_cut & (timeline.line_of(calls) == timeline.line_of(markers))).any())
 
 
 def _main_line(timeline: Timeline, links: Links, anchors: Array, traced: Array) -> int | None:

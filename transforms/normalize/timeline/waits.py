@@ -6,6 +6,7 @@ import numpy as np
 
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array
+from podlake.transforms.vocabulary import pytorch
 
 
 def shorten_self_times(timeline: Timeline) -> None:
@@ -23,7 +24,8 @@ def held_since(timeline: Timeline, events: Array) -> Array:
     since: Array = timeline.start[events]
     if len(open_calls := timeline.open_calls):
         lines = np.where(np.isin(events, open_calls), timeline.line_of(events), -1)
-        for line in np.unique(lines[lines >= 0]).tolist():
+        # On a backend's own thread, what runs meanwhile is the collective's work, such as a gather's copies.
+        for line in np.intersect1d(lines, timeline.line_of(timeline.named(pytorch.COLLECTIVE_CALL))).tolist():
             own, rows = np.flatnonzero(lines == line), timeline.lines[line].events
             start, end, ends = since[own], timeline.end[events[own]], np.sort(timeline.end[rows])
             begun = timeline.start[rows]

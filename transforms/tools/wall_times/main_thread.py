@@ -8,14 +8,14 @@ import numpy as np
 
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array
+from podlake.transforms.numeric.arrays import Array, group
 from podlake.transforms.numeric.intervals import Stretches, intersect
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.wall_times.layer import Layer, blamed
 from podlake.transforms.vocabulary import gpu, phases, python, pytorch, tensorflow
 from podlake.transforms.vocabulary.activities import Activity
 from podlake.transforms.vocabulary.phases import Phase
-from podlake.transforms.vocabulary.thresholds import PYTHON_PAUSE_PS
+from podlake.transforms.vocabulary.thresholds import OCCASIONAL_SHARE, PYTHON_PAUSE_PS
 
 _LONG_PAUSE_PS = 3 * PYTHON_PAUSE_PS
 _RARE = 20  # A pause is this many times longer than its function usually takes.
@@ -85,8 +85,9 @@ def result_waits(profile: Profile) -> Array:
 
 
 def rare_pauses(profile: Profile, main: MainThread, serves: Array) -> Layer:
-    """The long stretches in calls that are usually brief. Those are no dispatch: a garbage collection, the loading of a
-    kernel or an allocation by the driver has come in between.
+    """The long stretches in calls that are usually brief, in some of the steps or else in the driver.
+
+    Those are no dispatch: a garbage collection, the loading of a kernel or an allocation has come in between.
     """
     timeline, tree = profile.timeline, profile.causes.tree
     long = np.flatnonzero((main.end - main.start >= _LONG_PAUSE_PS) & ~main.is_gap)
@@ -99,6 +100,9 @@ def rare_pauses(profile: Profile, main: MainThread, serves: Array) -> Layer:
     events = np.append(tree.events[main.call[long]], others)
     start, end = np.append(main.start[long], timeline.start[others]), np.append(main.end[long], timeline.end[others])
     kept = end - start >= _RARE * usual_self_times(profile, events)
+    names = group(timeline.name_codes(events))[0]
+    is_seldom = np.bincount(names, kept)[names] <= max(OCCASIONAL_SHARE * len(profile.steps.names), 1)
+    kept &= is_seldom | timeline.host_kinds(gpu.DRIVER_CALL)[timeline.kind[events]]
     if kept.any():  # A call that hands its work to another thread is waiting for that.
         launches = np.sort(timeline.start[profile.links.of_kind("gpu_launch")[0]])
         kept &= np.searchsorted(launches, end) == np.searchsorted(launches, start, side="right")

@@ -42,7 +42,7 @@ SELECT
     END AS confidence,
     if(hardware = 'CPU' AND culprit IS NULL AND is_rare IS NOT true, 'unexplained', 'host') AS threshold, judged_fraction
 FROM (
-    SELECT l.*, d.* EXCLUDE (profile_id), call_steps > 1 AND 2 * call_steps <= all_steps AND 2 * call_ms >= worst_ms AS is_rare
+    SELECT l.*, d.* EXCLUDE (profile_id, steps), call_steps > 1 AND 2 * call_steps <= all_steps AND 2 * call_ms >= worst_ms AS is_rare
     FROM _step_losses AS l
     LEFT JOIN _main_delays AS d ON d.profile_id = l.profile_id AND 2 * delay_ms >= worst_ms
     WHERE part = 'host'
