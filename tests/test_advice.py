@@ -247,6 +247,20 @@ def test_advice_fits_and_is_not_followed_already(found, run, kind, said, unsaid)
     assert [each for each in (*said, *unsaid) if each in advice] == said, advice
 
 
+def test_what_the_real_jobs_are(shared_lake):
+    known = {
+        "lib-tp-gpt": ("training", None, ["tensor"]),
+        "kineto-dlrm-8ranks": ("training", None, ["ddp", "embedding"]),
+        "kineto-b200-eager": ("inference", "vllm", ["tensor"]),
+        "kineto-mi210-gpu-only": ("training", None, []),
+        "tracejson-tpu-vllm-a": ("inference", None, ["tensor"]),
+        "jaxpod-healthy": ("training", None, ["data"]),
+        "torch-pipeline": (None, None, ["pipeline"]),
+    }
+    found = ask(shared_lake, "SELECT run, workload, engine, list_sort(parallelism) FROM workloads")
+    assert {run: tuple(rest) for run, *rest in found if run in known} == known
+
+
 def test_no_inference_job_is_advised_on_training(shared_lake):
     joined = "FROM _findings JOIN workloads USING (run_id, run, capture) WHERE workload = 'inference'"
     training = "(?i)optimizer|gradient|backward|train|shard the|GradScaler|microbatch|recompute"
