@@ -22,6 +22,9 @@ TENSOR = (
     column("shape", TEXT, "The tensor's shape."),
 )
 
+CATEGORY = column("category", TEXT, "`parameters`, `gradients`, `optimizer`, `activations`, `temporary` or `unknown`.")
+SCOPE = column("scope", TEXT, "The layer that made it, where the trace has layers.")
+
 MEMORY_TIMELINE = Table(
     "memory_timeline",
     "One row per allocation and deallocation, with the allocator's state after it.",
@@ -53,13 +56,25 @@ MEMORY_PEAKS = Table(
         column("peak_time_ps", INT64, "The last moment of that peak, from the profile's start."),
         STEP,
         *STATE,
+        column("unrecorded_bytes", INT64, "The model's memory that the peak lacks, since it was allocated earlier."),
+        column("is_minimum", BOOL, "The allocator does not count what is from before the recording, as on a CPU."),
+        column("growth_bytes_per_step", INT64, "What each step leaves behind; NULL with under four steps."),
+        column("growing_op", TEXT, "The op that makes the most of that, with its layer and shape."),
     ),
 )
 
 MEMORY_HOLDERS = Table(
     "memory_holders",
-    "One row per group of equal allocations that are live at an allocator's peak. They add up to the peak.",
-    (ALLOCATOR, *TENSOR, column("occurrences", INT64, "Number of such allocations.")),
+    "One row per group of equal allocations that are live at an allocator's peak. They add up to the peak and its"
+    " `unrecorded_bytes`.",
+    (
+        ALLOCATOR,
+        *TENSOR,
+        column("occurrences", INT64, "Number of such allocations."),
+        CATEGORY,
+        SCOPE,
+        column("is_inferred", BOOL, "Its size is worked out from the ops that use it, and was not recorded."),
+    ),
 )
 
 _SPACE = (PROGRAM_ID, PROGRAM, column("memory_space", INT64, "XLA's number for the memory; 0 is the main one."))
@@ -110,4 +125,31 @@ PROGRAM_BUFFERS = Table(
         column("freed_position", INT32, "The one at which it is freed."),
     ),
     per_profile=True,
+)
+
+PLANNED_USES = Table(
+    "podlake_planned_uses",
+    "One row per group of equal buffers at the peak of the largest XLA program that ran, in its main memory.",
+    (
+        column("device", TEXT, "The first device that runs it, or `CPU`. The plan is that of one device."),
+        PROGRAM,
+        CATEGORY,
+        SCOPE,
+        column("shape", TEXT, "The buffer's type and shape."),
+        column("occurrences", INT64, "Number of such buffers."),
+        column("bytes", INT64, "Their size together."),
+    ),
+)
+
+DONATIONS = Table(
+    "podlake_donations",
+    "One row per argument of 1 MB or more, of an XLA program that ran, that an output of its shape could replace.",
+    (
+        PROGRAM_ID,
+        PROGRAM,
+        column("argument", TEXT, "Its name in the call, or else its instruction."),
+        column("shape", TEXT, "Its type and shape."),
+        column("size_bytes", INT64, "Its size on one device, which donating it would save."),
+        column("peak_bytes", INT64, "The program's planned peak."),
+    ),
 )

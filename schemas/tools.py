@@ -32,10 +32,12 @@ BUILT_IN = {
     "input_times": Output(1, (inputs.INPUT_TIMES,)),
     "tf_data": Output(1, (inputs.TF_DATA_LATENCIES, inputs.TF_DATA_ITERATORS, inputs.TF_DATA_CALLS)),
     "kernel_times": Output(1, (device_ops.KERNEL_TIMES,)),
-    "memory_profile": Output(1, (memory.MEMORY_TIMELINE, memory.MEMORY_PEAKS, memory.MEMORY_HOLDERS)),
+    "memory_profile": Output(2, (memory.MEMORY_TIMELINE, memory.MEMORY_PEAKS, memory.MEMORY_HOLDERS)),
     "collective_times": Output(4, (device_ops.COLLECTIVE_TIMES,)),
     "hlo_times": Output(3, (device_ops.HLO_TIMES, device_ops.STEP_COSTS)),
-    "memory_viewer": Output(1, (memory.PROGRAM_PEAKS, memory.PROGRAM_HEAPS, memory.PROGRAM_BUFFERS)),
+    "memory_viewer": Output(
+        2, (memory.PROGRAM_PEAKS, memory.PROGRAM_HEAPS, memory.PROGRAM_BUFFERS, memory.PLANNED_USES, memory.DONATIONS)
+    ),
     "wall_times": Output(
         4,
         (wall.STEP_PERIODS, wall.PHASE_TIMES, wall.BLAME_TIMES, wall.LOOP_DELAYS, wall.STRETCHES, wall.PROFILER_TIMES),

@@ -24,6 +24,7 @@ class Buffer:
     shape: str | None
     instruction: Instruction | None
     span: tuple[int, int] | None = None  # The positions at which a temporary is allocated and freed.
+    is_donated: bool = False  # A parameter whose memory an output takes over.
 
 
 @dataclass
@@ -122,7 +123,8 @@ class Replay:
             return Buffer(-1, _group(allocation), allocation.size, allocation.size, None, None)
         largest = self._buffer(max(held, key=lambda buffer: buffer.size).id)
         unpadded = allocation.size - (largest.size - largest.unpadded_size)
-        return Buffer(largest.id, _group(allocation), allocation.size, unpadded, largest.shape, largest.instruction)
+        whole = replace(largest, group=_group(allocation), size=allocation.size, unpadded_size=unpadded)
+        return replace(whole, is_donated=allocation.is_parameter and allocation.is_output)
 
     def _buffer(self, buffer_id: int, storage_id: int | None = None) -> Buffer:
         """Describe a buffer as a temporary. One that shares the storage of `storage_id` has that one's size."""

@@ -68,6 +68,18 @@ FROM (VALUES
         'any':
             'A slightly larger batch will not fit: keep the arrays in a narrower type, or spread them over more '
             'devices.',
+        'growth': 'Something keeps an array from every step, such as a list of outputs: keep only what is needed of it.',
+        'growth in pytorch':
+            'Something keeps a tensor from every step, such as a list of losses or outputs. Keep only what is needed of '
+            'it, with `.item()` or `.detach()`: a tensor that needs gradients can hold its whole graph.',
+        'donation':
+            'Pass the state that the step returns anew with `donate_argnums` of `jax.jit`, so that it is not held twice. '
+            '`memory_donations` lists it.',
+        'optimizer':
+            'The optimizer''s state does not shrink with the batch: shard it over more devices, or use an optimizer that '
+            'keeps less, such as one with 8-bit state or Adafactor.',
+        'parameters in training':
+            'The weights do not shrink with the batch: shard them over more devices, or keep frozen ones in fewer bits.',
         'fragmented': 'A large allocation may fail: keep the shapes of arrays fixed.',
         'fragmented in tensorflow':
             'A large allocation may fail: keep tensor shapes fixed, or on a GPU set '

@@ -13,6 +13,7 @@
 -- eager: The same for dispatching eager ops, if most op time is eager.
 -- ops: Share of step time that a change to some ops must promise to be a finding.
 -- memory_full: Share of an allocator's capacity from which its peak is a finding.
+-- memory_growth: Share of its peak that an allocator must gain in each step for that to be a finding.
 -- memory_tight: Share of the capacity from which fragmentation matters.
 -- fragmentation: Fragmentation at the peak from which it is a finding then.
 -- noise: Number of standard errors that a change must exceed.
@@ -38,6 +39,7 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         0.02 AS eager,
         0.1 AS ops,
         0.9 AS memory_full,
+        0.001 AS memory_growth,
         0.7 AS memory_tight,
         0.5 AS fragmentation,
         3 AS noise,

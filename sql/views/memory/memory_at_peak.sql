@@ -1,9 +1,10 @@
--- One row per group of equal allocations that are live at an allocator's peak. They add up to the peak.
+-- One row per group of equal allocations that are live at an allocator's peak. They add up to the peak and
+-- its `unrecorded_bytes`.
 --
 -- total_bytes: The memory that they hold together.
 -- peak_fraction: Their share of the peak.
--- @show SELECT run, host, allocator, op_name, total_bytes, peak_fraction, occurrences, shape, data_type, region
---   FROM memory_at_peak ORDER BY run, capture, host, allocator, total_bytes DESC
+-- @show SELECT run, host, allocator, op_name, category, total_bytes, peak_fraction, occurrences, shape, data_type,
+--   scope, region FROM memory_at_peak ORDER BY run, capture, host, allocator, total_bytes DESC
 SELECT
     *,
     (allocation_bytes::DOUBLE * occurrences) AS total_bytes,
