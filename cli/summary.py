@@ -7,10 +7,19 @@ from typing import Any
 
 import duckdb
 
-from podlake.cli import headroom, terminal, units
+from podlake.cli import headroom, parts, terminal, units
 from podlake.cli.results import Values, fetch, length, table
 
-VIEWS = ("wall_time", "throughput", "model_folded", "model_passes", "program_stats", "fleet_costs", *headroom.VIEWS)
+VIEWS = (
+    "wall_time",
+    "throughput",
+    "model_folded",
+    "model_passes",
+    "program_stats",
+    "fleet_costs",
+    *headroom.VIEWS,
+    *parts.VIEWS,
+)
 
 _LAYERS, _PROGRAMS, _FINDINGS, _PROBLEMS = 8, 4, 3, 4
 _OWN = "capture = $capture"
@@ -62,6 +71,7 @@ def lines(database: duckdb.DuckDBPyConnection, capture: str, room: int) -> Itera
         shares = ", ".join(f"{row['pass']} {row['fraction']:.0%}" for row in passes)
         yield from terminal.wrap(f"By pass: {shares}. More: podlake show model_profile", room)
     yield from headroom.lines(database, capture, room)
+    yield from parts.lines(database, capture, room)
     yield from _first(findings, _FINDINGS, "bottlenecks", room)
     yield from _problems(_dicts(rows(_FLAWS)), capture, room)
 

@@ -41,7 +41,9 @@ _CHARTED_LAUNCHES = f"""
         SELECT *, round(sum(total_us) OVER (PARTITION BY {_CAPTURE}, scope, kernel_name), 6) AS kernel_us
         FROM _report_kernels
     )"""
-_HOLDER_ORDER = "total_bytes DESC, op_name, allocation_bytes, requested_bytes, region, data_type, shape"
+_HOLDER_ORDER = (
+    "total_bytes DESC, op_name, allocation_bytes, requested_bytes, region, data_type, shape, category, scope"
+)
 _PROGRAM = "run_id, capture, profile_id, program, program_id, memory_space"
 _BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
 # Hosts whose plans for a program agree share a row, and the first of them speaks for all. The largest plans are
@@ -217,7 +219,13 @@ CAPTURE = [
         QUALIFY count(*) OVER steps <= {_POD_CELLS} OR rank() OVER steps = 1""",
         _ALL,
     ),
-    Section("collective_stats", "exposed_us DESC, op"),
+    Section("serving_summary", "steps"),
+    Section("serving_phases", "phase DESC"),
+    Section("serving_steps", "step, host", limit=2000),
+    Section("serving_kernels", "round(self_us, 6) DESC, phase, rank", limit=200),
+    Section("group_uses", "round(exposed_ms_per_step, 9) DESC, process_group, replica_groups, parallelism", limit=200),
+    Section("collective_stats", "exposed_us DESC, op, payload_bytes, process_group, replica_groups"),
+    Section("memory_donations", "size_bytes DESC, program, argument", limit=200),
     Section("channels", "exposed_us DESC, channel_id"),
     Section(
         "host_waits",
@@ -292,6 +300,8 @@ HOST = [
         QUALIFY row_number() OVER (own ORDER BY {_HOLDER_ORDER}) <= 200""",
         _ALL,
     ),
+    Section("memory_breakdown", "bytes DESC, device, category"),
+    Section("memory_activations", "bytes DESC, device, layer, shape", limit=200),
     Section("devices", "plane_id"),
     Section("environment", "name, value"),
 ]

@@ -3,11 +3,18 @@
 import pyarrow as pa
 
 from podlake.schemas.device_ops import PARALLELISM
-from podlake.schemas.table import DOUBLE, INT64, TEXT, Table, column
+from podlake.schemas.table import BOOL, DOUBLE, INT64, TEXT, Table, column
+
+_GROUP = column("process_group", TEXT, "In PyTorch, the name of the process group, if the trace tells which.")
+_GROUP_SIZE = column("group_size", INT64, "The devices in the group: as stated, or else those that met in it.")
+_BUS_RATE = (
+    column("bus_gb_per_s", DOUBLE, "Bus bandwidth as nccl-tests defines it, without the wait for late ranks."),
+    column("is_minimum", BOOL, "The rates are lower bounds: some waiting cannot be told from the transfer."),
+)
 
 COLLECTIVE_STATS = Table(
     "podlake_collective_stats",
-    "One row per capture and collective op.",
+    "One row per capture, collective op, size and group.",
     (
         column("program", TEXT, "Name of the XLA program."),
         column("op", TEXT, "The XLA instruction, or else the framework op or kernel."),
@@ -25,6 +32,11 @@ COLLECTIVE_STATS = Table(
         column("exposed_us", DOUBLE, "The time that no compute hid."),
         column("gb_per_s", DOUBLE, "The payload over the time without waiting, in 10^9 bytes."),
         column("network", TEXT, "On TPU, `within_slice` or `between_slices`."),
+        _GROUP,
+        _GROUP_SIZE,
+        PARALLELISM,
+        column("algorithm_gb_per_s", DOUBLE, "As `gb_per_s`, but for a gather by its result's size, as in nccl-tests."),
+        *_BUS_RATE,
     ),
 )
 
@@ -106,12 +118,30 @@ GROUP_USES = Table(
     "podlake_group_uses",
     "One row per capture, group of devices and kind of parallelism that its collectives serve.",
     (
-        column("process_group", TEXT, "In PyTorch, the name of the process group, if the trace tells which."),
+        _GROUP,
         column("replica_groups", TEXT, "Who takes part, as in HLO text; in PyTorch, by global rank."),
         PARALLELISM,
         column("kinds", pa.list_(TEXT), "The kinds of those collectives, such as `all-reduce`."),
         column("calls", INT64, "Their number, counted on each device."),
         column("total_us", DOUBLE, "Time in them, waiting included."),
+        _GROUP_SIZE,
+        column("calls_per_step", DOUBLE, "Their number on one device in a step, after the warm-up."),
+        column("bytes_per_step", DOUBLE, "Their payloads there; NULL if some are unknown."),
+        column(
+            "exposed_ms_per_step",
+            DOUBLE,
+            "Its part of `overview.collective_ms`, which is a mean over all devices and includes waiting.",
+        ),
+        column("waiting_fraction", DOUBLE, "Share of their time spent waiting for the device that arrived last."),
+        column("hidden_fraction", DOUBLE, "Share of it in which the same device was computing."),
+        *_BUS_RATE,
+        column(
+            "limited_by",
+            TEXT,
+            "Why their transfers show: `small_messages`, `slow_link`, `no_overlap`, or `volume` if compute overlaps "
+            "them but is too short. NULL if they block nothing, or the trace does not tell.",
+        ),
+        column("blocked_transfer_us", DOUBLE, "The time in which devices did nothing but wait for those transfers."),
     ),
 )
 

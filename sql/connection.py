@@ -192,7 +192,8 @@ def _with_views(
     records = None
     if _reads(ordered, answered.LOADED):
         _load(database, answered.LOADED, records := contents.answers)
-        with_files = answered.answered_views(records, locate)
+        # A build reads no earlier answers: one that it has spared stays empty.
+        with_files = {} if steps else answered.answered_views(records, locate)
         ordered = [with_files.get(view.name, view) for view in ordered]
     made = {view.name for view in ordered}
     tables = [view for name, view in users.items() if name in wanted or name in made]

@@ -6,6 +6,7 @@ from hlo import Program
 from kineto import A100, AUTOGRAD, Kineto, inputs
 from traces import Trace, write
 
+from podlake.cli.main import main
 from podlake.pipelines import ingest
 
 WEIGHT, FROZEN, MB = (32, 16), (8, 32), 2**20  # 2,048 and 1,024 bytes.
@@ -131,3 +132,10 @@ def test_the_weights_of_a_real_model_are_those_of_its_card(shared_lake):
         shared_lake, "SELECT bytes FROM memory_breakdown WHERE category = 'parameters'", "kineto-h100-qwen"
     )
     assert found == pytest.approx(2 * 463_987_712, rel=0.001)
+
+
+def test_the_summary_says_that_a_cpus_total_is_a_minimum(lake, capsys):
+    assert main(["show", "--run", "cpu", "--lake", str(lake)]) == 0
+    assert "CPU has a peak of at least 9.98 kB: optimizer 4.10 kB, parameters" in " ".join(
+        capsys.readouterr().out.split()
+    )

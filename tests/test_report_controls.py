@@ -12,7 +12,7 @@ from podlake.pipelines import ingest
 from podlake.report.site import write_report
 
 # Between them these have data for every tab. Each is tried on the first that has some, and on all under `-m slow`.
-RUNS = ["pod", RUN, "stages", "torch", "jax-recompile", "tf-input-bound-map", "nightly", "stepless"]
+RUNS = ["pod", RUN, "stages", "torch", "jax-recompile", "tf-input-bound-map", "nightly", "stepless", "server"]
 
 
 def check_view(page):

@@ -108,3 +108,11 @@ def test_the_gate_compares_like_batches(lake, capsys, day, code, said):
     sides = ["load", "load", "--base-capture", "2026_03_01_10_00_00", "--new-capture", f"2026_03_0{day}_10_00_00"]
     assert main(["diff", *sides, "--fail-above", "5", "--lake", str(lake)]) == code
     assert said in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_summary_has_the_latency_and_the_kernels(lake, capsys):
+    assert main(["show", "--run", "stalled", "--lake", str(lake)]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "An output token takes 68.6 µs (median 45.0 µs, p99 100 µs)." in said
+    assert "ampere_fp16_s16816gemm 89.5%" in said
+    assert "label the run" not in said

@@ -1,5 +1,6 @@
 // The tabs of a capture's page, in the order of its menu. The first opens by default.
 
+import { communicationTab } from "podlake/tabs/communication";
 import { environmentTab } from "podlake/tabs/environment";
 import { headroomTab } from "podlake/tabs/headroom";
 import { inputTab } from "podlake/tabs/input";
@@ -12,6 +13,7 @@ import { opsTab } from "podlake/tabs/ops";
 import { podTab } from "podlake/tabs/pod";
 import { programsTab } from "podlake/tabs/programs";
 import { rooflineTab } from "podlake/tabs/roofline";
+import { servingTab } from "podlake/tabs/serving";
 import { summaryTab } from "podlake/tabs/summary";
 import { tfDataTab } from "podlake/tabs/tf_data";
 import { timelineTab } from "podlake/tabs/timeline";
@@ -19,7 +21,9 @@ import { timelineTab } from "podlake/tabs/timeline";
 export const TABS = [
   summaryTab,
   timelineTab,
+  servingTab,
   podTab,
+  communicationTab,
   inputTab,
   tfDataTab,
   headroomTab,

@@ -57,6 +57,12 @@ FROM (VALUES
         'between_slices':
             'Send less between slices: keep only data parallelism on that axis, exchange gradients in 16 bits or once '
             'for several microbatches, and see in `megascale_stats` which exchange lacks slack.',
+        'slow link':
+            'That is the pace of ordinary Ethernet. See that the collectives use the fast network, or keep this group '
+            'within one host.',
+        'slow link in GPU':
+            'That is the pace of ordinary Ethernet. See with `NCCL_DEBUG=INFO` whether NCCL has fallen back to sockets, '
+            'and measure the link with nccl-tests. If there is no faster one, keep this group within one host.',
         'small': 'These messages are too small to use the bandwidth: combine them into fewer, larger collectives.',
         'all-gather':
             'Gather the next array while compute goes on, in a narrower type, or among fewer devices, such as one '

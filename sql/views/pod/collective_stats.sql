@@ -1,5 +1,5 @@
--- One row per capture and collective op, summed over steps and devices.
+-- One row per capture, collective op, size and group, summed over steps and devices.
 --
--- @show SELECT run, op, occurrences, mean_us, waiting_fraction, hidden_fraction, payload_bytes, gb_per_s, kind,
---   replica_groups FROM collective_stats ORDER BY run, capture, exposed_us DESC
+-- @show SELECT run, op, payload_bytes, occurrences, mean_us, waiting_fraction, hidden_fraction, bus_gb_per_s, is_minimum,
+--   process_group, group_size, parallelism, kind FROM collective_stats ORDER BY run, capture, exposed_us DESC
 FROM _collective_stats

@@ -28,4 +28,4 @@ FROM _collective_times
 LEFT JOIN _aligned_steps AS a USING (run_id, run, capture, profile_id, step_index)
 LEFT JOIN (SELECT COLUMNS('profile_id|event_id|_ns|peers|is_inferred') FROM _call_waits) AS w USING (profile_id, event_id)
 LEFT JOIN (SELECT profile_id AS awaited_profile_id, host AS awaited_host FROM _profiles) USING (awaited_profile_id)
-WINDOW same AS (PARTITION BY run_id, run, capture, aligned_index, program, op, sequence)
+WINDOW same AS (PARTITION BY run_id, run, capture, aligned_index, program, op, sequence, replica_groups)

@@ -7,6 +7,7 @@ import { card, empty, h, note, tiles } from "podlake/elements";
 import { counted, digits, percent, readable, size } from "podlake/format";
 import { where } from "podlake/rows";
 import { kept, named, share, table } from "podlake/table";
+import { usesCards } from "podlake/tabs/memory_uses";
 
 /** @import { Point } from "podlake/echarts" */
 /** @import { Page, Row, Tab, Tables } from "podlake/types" */
@@ -81,18 +82,23 @@ function allocatorView(own, peak) {
       [
         "Peak in use",
         bytes("peak_bytes"),
-        peak.peak_fraction != null && `${percent(peak.peak_fraction)} of ${bytes("capacity_bytes")}`,
+        [
+          peak.peak_fraction != null && `${percent(peak.peak_fraction)} of ${bytes("capacity_bytes")}`,
+          peak.unrecorded_bytes > 0 && `and ${bytes("unrecorded_bytes")} of the model from before the recording`,
+        ],
       ],
       [
         "Time of the peak",
         readable("time_ps", peak.peak_time_ps),
         ["into the recording", peak.step != null && `, in step ${peak.step}`],
       ],
+      ["Growth per step", peak.growth_bytes_per_step ? bytes("growth_bytes_per_step") : null, peak.growing_op],
       ["Heap at the peak", bytes("heap_bytes"), besides.join(", ")],
       ["Fragmentation", percent(peak.fragmentation), "at the peak"],
       ["Lifetime peak", bytes("lifetime_peak_bytes"), "since the process began"],
       ["Allocations", digits(peak.allocations), counted(peak.deallocations, "deallocation")],
     ),
+    usesCards(own, (row) => row.device === peak.allocator && row.program == null),
     card(
       "Timeline",
       {
@@ -112,6 +118,7 @@ function allocatorView(own, peak) {
               "op_name",
               kept("total_bytes", "Size"),
               share("peak_fraction", "Share"),
+              "category",
               "occurrences",
               named("allocation_bytes", "Each"),
               "region",

@@ -5,7 +5,8 @@ import { choice } from "podlake/controls";
 import { card, empty, h, meter, note, tiles } from "podlake/elements";
 import { digits, percent, readable, shortener, size } from "podlake/format";
 import { where } from "podlake/rows";
-import { table } from "podlake/table";
+import { kept, share, table } from "podlake/table";
+import { usesCards } from "podlake/tabs/memory_uses";
 
 /** @import { Page, Row, Tab } from "podlake/types" */
 
@@ -21,7 +22,7 @@ export const memoryViewerTab = {
 };
 
 /** @param {Page} page */
-function drawTab({ data, host, hosts }) {
+async function drawTab({ data, host, hosts, oneHost }) {
   const all = data.memory_viewer.filter((row) => host == null || row.hosts.includes(host));
   const programs = all.filter((row) => row.is_drawn);
   if (!programs.length) return empty(`The file of ${host} holds no XLA program with a buffer assignment.`);
@@ -102,7 +103,24 @@ function drawTab({ data, host, hosts }) {
   const count = host == null ? data.memory_viewer.total : all.length;
   const cut =
     count > programs.length && `The ${programs.length} largest of ${digits(count)} plans; podlake sql has all.`;
-  return [h(".controls", menu, note(host != null && `On ${host}. `, cut)), body];
+  const { own } = await oneHost(programs[0].host, "has the largest plan");
+  return [
+    h(".controls", menu, note(host != null && `On ${host}. `, cut)),
+    body,
+    usesCards(own, (row) => row.program != null),
+    data.memory_donations.length > 0 &&
+      card(
+        "Arguments that could be donated",
+        {
+          about: "An output has the same shape, and memory of its own. Donate only what the caller does not use again.",
+        },
+        table(
+          data.memory_donations,
+          ["argument", kept("size_bytes"), share("peak_fraction", "Of the peak"), "shape", "program"],
+          { page: 8 },
+        ),
+      ),
+  ];
 }
 
 /**

@@ -8,7 +8,7 @@ import { partsChart, partsIn } from "podlake/parts";
 import { heatMapCard } from "podlake/pod/heat_map";
 import { stragglersCard, waitsCard } from "podlake/pod/waits";
 import { distinct } from "podlake/rows";
-import { kept, named, share, table } from "podlake/table";
+import { kept, named, table } from "podlake/table";
 
 /** @import { Page, Row, Rows, Tab } from "podlake/types" */
 
@@ -59,46 +59,6 @@ function drawTab(page) {
       },
     }),
     card("One step, core by core", { about: host != null && `On ${host}.`, controls: slider("Step", labels) }, oneStep),
-    card(
-      "Collectives",
-      {
-        about: [
-          page.allHosts,
-          "Waiting is the time until the last device arrives; the rest is transfer, which the rate goes by. Hidden time overlaps compute.",
-        ],
-      },
-      data.collective_stats.length
-        ? table(data.collective_stats, [
-            { key: "op", length: 32 },
-            "kind",
-            "occurrences",
-            kept("mean_us"),
-            share("waiting_fraction", "Waiting"),
-            named("hidden_fraction", "Hidden"),
-            "exposed_us",
-            "payload_bytes",
-            "gb_per_s",
-            "network",
-            { key: "replica_groups", length: 24 },
-          ])
-        : empty("No collective was recorded."),
-    ),
-    data.channels.length > 0 &&
-      card(
-        "Send and receive channels",
-        { about: page.allHosts },
-        table(data.channels, [
-          "channel_id",
-          "send_op",
-          "recv_op",
-          "payload_bytes",
-          "send_us",
-          "recv_us",
-          kept("exposed_us"),
-          "gb_per_s",
-          "source_target_pairs",
-        ]),
-      ),
   ];
 }
 

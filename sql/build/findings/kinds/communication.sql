@@ -37,10 +37,12 @@ losses AS (
 )
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
+    transfers AS subject,
     [
         if(is_between_slices, 'between_slices', NULL),
-        if(t.payload_bytes < 2 ** 18, 'small ' || parallelism, NULL), parallelism,
-        if(t.payload_bytes < 2 ** 18, 'small', NULL),
+        if(limited_by = 'slow_link', 'slow link', NULL),
+        if(coalesce(limited_by = 'small_messages', t.payload_bytes < 2 ** 18), 'small ' || parallelism, NULL), parallelism,
+        if(coalesce(limited_by = 'small_messages', t.payload_bytes < 2 ** 18), 'small', NULL),
         if(t.kind IN ('send', 'recv', 'send-recv', 'collective-permute'), 'point_to_point', t.kind)
     ] AS situations,
     concat(
@@ -55,8 +57,9 @@ SELECT
             'among ' || t.group_size || ' devices', 'of the group ' || t.process_group,
             if(t.gb_per_s < 0.1, format('at {:.3g} MB/s', 1000 * t.gb_per_s), format('at {:.3g} GB/s', t.gb_per_s))
         ), ''),
-        if(is_whole, '.', '. Any other hosts were not recorded, so this may include waits for them.')
+        '.', reason, if(is_whole, '', ' Any other hosts were not recorded, so this may include waits for them.')
     ) AS evidence,
     'communication' AS threshold, judged_fraction
 FROM losses
 LEFT JOIN _leading_transfers USING (run_id, capture)
+LEFT JOIN _leading_groups USING (run_id, capture, op_name)

@@ -5,6 +5,10 @@ SELECT
     run_id, capture, if(len(link.hosts) = 1, link.hosts[1], NULL) AS host,
     slow_link_ms AS lost_ms_per_step, slow_link_ms / replayed_ms AS lost_fraction,
     coalesce(link.op_name, link.op) AS op_name,
+    if(
+        len(link.hosts) = 2, 'the link between ' || array_to_string(link.hosts, ' and '),
+        'the links of ' || array_to_string(link.hosts[:8], ', ')
+    ) AS subject,
     format(
         'The {} takes {:.1f} times as long {} {}{} as elsewhere{}. Their work is not late.',
         link.kind, link.factor, if(len(link.hosts) = 2, 'between', 'on'),
