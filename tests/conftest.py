@@ -15,6 +15,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from make_pod import main as simulate
 from reports import page, site, site_lake, window  # noqa: F401
+from servers import tpu_engine
 from traces import gpu_job, write
 
 from podlake.pipelines import ingest, runner
@@ -134,6 +135,7 @@ def sample(tmp_path_factory):
     for name, faults in (("before", "--slow-host 1"), ("after", "--slow-host 1 --slow-op 0 --renumber 3")):
         make_pod(logs / name, f"{small} {faults}")
     write(logs / "gpu/plugins/profile", {f"2026_03_0{day}_10_00_00/w.xplane.pb": gpu_job(day) for day in (1, 2)})
+    write(logs, {"server/w.xplane.pb": tpu_engine()})
     numbers = '"tokens_per_step": 64, "model_flops_per_step": 1e9, "job_hours": 10, "price_per_device_hour": 2'
     write(logs, {"gpu/labels.json": f"{{{numbers}}}".encode()})
     return logs

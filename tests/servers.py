@@ -1,6 +1,7 @@
 """Builds small traces of servers. Times are in microseconds."""
 
 from kineto import Kineto, inputs
+from traces import Trace
 
 
 def vllm_mark(new=0, prompt=0, running=0):
@@ -31,4 +32,18 @@ def generation(*lengths, requests=2, has_shapes=True, stops=True):
         trace.op("aten::argmax", end - 20, end - 10).op("aten::cat", end - 10, end - 5)
         trace.op("aten::__or__" if stops else "aten::add", end - 5, end - 2)
         at = end
+    return trace
+
+
+def tpu_engine():
+    """vLLM on a TPU: a prefill of 64 tokens that takes 390, and three decodes of 90. Each waits 10 for its host."""
+    trace, at = Trace(), 0
+    trace.tpu(peak_teraflops_per_second=100.0, peak_hbm_bw_gigabytes_per_second=1000.0)
+    for requests, tokens, length in ((0, 64, 400), *[(2, 2, 100)] * 3):
+        trace.host.event("main", f"execute_model: {requests} reqs, {tokens} toks", at + 4, at + 9)
+        trace.host.event("main", "PjitFunction(step)", at + 5, at + 8)
+        trace.tpu().event("XLA Modules", f"jit_step({tokens})", at + 10, at + length)
+        costs = {"flops": tokens * 39 * 10**7, "bytes_accessed": 45 * 10**6, "program_id": tokens}
+        trace.tpu().op(f"fusion.{tokens}", at + 10, at + length, "convolution fusion", **costs)
+        at += length
     return trace

@@ -126,6 +126,11 @@ def test_the_findings_name_what_holds_or_gains_the_memory(lake):
     assert ask(lake, growths) == [("gpu", None), ("leak", 128), ("steady", 0)]
 
 
+def test_a_run_whose_memory_is_at_risk_is_lifted_in_the_fleet(lake):
+    ranked = "SELECT run, wasted_devices > 0 FROM fleet WHERE run IN ('cpu', 'full', 'leak') ORDER BY rank"
+    assert ask(lake, ranked) == [("full", False), ("leak", False), ("cpu", True)]
+
+
 def test_the_weights_of_a_real_model_are_those_of_its_card(shared_lake):
     """Qwen1.5-0.5B has 463,987,712 parameters, here in 16 bits."""
     ((found,),) = ask(

@@ -2,7 +2,7 @@
 
 import pytest
 from conftest import ask
-from servers import engine, generation, vllm_mark
+from servers import engine, generation, tpu_engine, vllm_mark
 from traces import Trace, write
 
 from podlake.cli.main import main
@@ -36,6 +36,7 @@ def lake(tmp_path_factory):
         "replicas/a.pt.trace.json": mix(0, 3),
         "replicas/b.pt.trace.json": mix(0, 3),
         "generation/a.pt.trace.json": generation(60, 1, 1, 1),
+        "tpu/a.xplane.pb": tpu_engine(),
         "jax/a.xplane.pb": jax_server(),
         "load/plugins/profile/2026_03_01_10_00_00/a.pt.trace.json": mix(1, 8),
         "load/plugins/profile/2026_03_02_10_00_00/a.pt.trace.json": mix(4, 4, began_s=100),
@@ -83,6 +84,11 @@ def test_a_prefill_is_no_warm_up(lake):
         ("decode", 3, "memory"),
         ("prefill", 1, "compute"),
     ]
+
+
+def test_decode_is_held_against_the_bandwidth_and_prefill_against_compute(lake):
+    found = ask(lake, "SELECT phase, roof_fraction, gap_ms FROM serving_phases ORDER BY phase", "tpu")
+    assert found == [("decode", 0.5, 0.004), ("prefill", 0.64, None)]
 
 
 def test_programs_that_are_named_for_the_phases_are_passes(lake):

@@ -14,6 +14,7 @@
 --   confidence. Without devices, hosts. NULL if the recording could not have shown a loss, or only shows doubtful ones.
 -- rank: 1 for the run to fix first; NULL unless `is_latest`. Runs that waste accelerators lead, by `wasted_devices`.
 --   Then come those that waste CPUs, those with other findings, those of which nothing can be told, and the healthy.
+--   A run that may run out of memory ranks as if it lost at least a fifth.
 -- subject: What its first finding says to change.
 -- confidence: How sure that finding is.
 -- doubtful_devices: As `wasted_devices`, for the findings of `low` confidence. It only breaks ties in `rank`.
@@ -31,6 +32,7 @@ WITH worst AS (
         run_id, run, capture, count(*) AS findings,
         sum(lost_fraction) FILTER (confidence <> 'low') AS all_lost,
         sum(lost_fraction) FILTER (confidence = 'low') AS doubtful_lost,
+        if(bool_or(kind = 'memory'), 0.2, 0) AS risk,
         unnest(arg_min(
             struct_pack(bottleneck := kind, host, lost_ms_per_step, lost_fraction, evidence, advice, subject, confidence),
             rank
@@ -85,8 +87,9 @@ SELECT
     job_devices * lost_share AS wasted_devices,
     if(is_latest, row_number() OVER (
         PARTITION BY is_latest
-        ORDER BY CASE WHEN wasted_devices > 0 THEN hardware = 'CPU' END NULLS LAST,
-            round(coalesce(wasted_devices, 0), 9) DESC, round(job_devices * doubtful_share, 9) DESC,
+        ORDER BY CASE WHEN greatest(lost_share, risk) > 0 THEN hardware = 'CPU' END NULLS LAST,
+            round(coalesce(job_devices * greatest(lost_share, risk), 0), 9) DESC,
+            round(job_devices * doubtful_share, 9) DESC,
             verdict <> 'finding', verdict, run, run_id
     ), NULL) AS rank,
     repeated.run_id IS NOT NULL AS is_duplicate,

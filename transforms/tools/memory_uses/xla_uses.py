@@ -96,7 +96,7 @@ def buffer_uses(heap: Heap) -> list[tuple[str, str | None]]:
 
 
 def _of_argument(buffer: Buffer) -> int:
-    category = first_fit(memory.ARGUMENTS, buffer.instruction and buffer.instruction.op_name)
+    category = first_fit(memory.ARGUMENTS, buffer.instruction.op_name if buffer.instruction else None)
     return memory.UNKNOWN if category is None else category
 
 
