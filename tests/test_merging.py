@@ -29,7 +29,6 @@ ADDITIVE = {
 def test_the_sample_fills_the_tools_tables(sample_lake):
     counts = " UNION ALL ".join(f"SELECT '{t.name}', count(*) FROM {t.name}" for tool in TOOLS for t in tool.tables)
     tested_elsewhere = ["podlake_slice_exchanges", "podlake_offload_times", "podlake_profiler_times"]
-    tested_elsewhere += ["podlake_donations"]
     assert sorted(name for name, count in ask(sample_lake, counts) if not count) == sorted(tested_elsewhere)
 
 

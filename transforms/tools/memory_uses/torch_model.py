@@ -22,14 +22,14 @@ from podlake.transforms.vocabulary.names import first_fit
 _SOME = 0.1  # With a smaller share of the gradients allocated anew, the job keeps them from step to step.
 
 
-class Recorded(NamedTuple):
+class Lasting(NamedTuple):
     """What an allocator's events show: the most bytes of gradients from one backward pass, and the state for good."""
 
     gradients: int
     state: int
 
 
-def model_sizes(profile: Profile, recorded: Recorded, *, has_all: bool) -> Residents:
+def model_sizes(profile: Profile, recorded: Lasting, *, has_all: bool) -> Residents:
     """What an allocator held of the model before the recording.
 
     Shapes tell that only if it `has_all` of the model. Otherwise its parameters are as large as their gradients.

@@ -12,7 +12,7 @@ from podlake.transforms.normalize.devices.allocations import Allocations
 from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds, within
 from podlake.transforms.numeric.arrays import Array, sum_by, to_numpy
 from podlake.transforms.numeric.trees import NONE
-from podlake.transforms.tools.memory_uses.torch_model import Recorded, model_sizes
+from podlake.transforms.tools.memory_uses.torch_model import Lasting, model_sizes
 from podlake.transforms.tools.memory_uses.torch_shapes import shapes_of
 from podlake.transforms.tools.memory_uses.uses import Residents, Uses
 from podlake.transforms.tools.scope_times.torch_clues import torch_clues
@@ -58,7 +58,7 @@ def torch_uses(profile: Profile, found: Allocations) -> Uses:
     homes = [name for name in names if name != "CPU"] or ([] if profile.devices else names)
     for allocator, name in enumerate(names):
         own = size * (found.allocator == allocator)
-        recorded = Recorded(
+        recorded = Lasting(
             gradients=int(sum_by(turn, own * (category == memory.GRADIENTS), len(resumed)).max()),
             state=int(own[(category == memory.OPTIMIZER) & (freed == _NEVER)].sum()),
         )
