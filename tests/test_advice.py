@@ -2,7 +2,7 @@
 
 import pytest
 from conftest import ask, prepared, rows
-from kineto import AUTOGRAD, NCCL, Kineto, job_of
+from kineto import AUTOGRAD, NCCL, Kineto, inputs, job_of
 from loops import Loop
 from ranks import lake_of
 
@@ -119,7 +119,7 @@ def model():
         for norm in range(2):
             start = at + 102 + 70 * norm
             trace.call(f"nn.Module: RMSNorm_{norm}", at + 10 + 10 * norm, at + 16 + 10 * norm)
-            trace.work("aten::rsqrt", at + 11 + 10 * norm, start, start + 70)
+            trace.work("aten::rsqrt", at + 11 + 10 * norm, start, start + 70, inputs((4, 8 + norm)))
         for op in range(40):
             trace.work(f"aten::op{op}", at + 41 + 3 * op, at + 242 + 19 * op, at + 261 + 19 * op)
         trace.call("model.py(9): unseen", at + 300, at + 310).driver("cudaDeviceSynchronize", at + 310, at + 1000)
@@ -272,9 +272,9 @@ def test_no_inference_job_is_advised_on_training(shared_lake):
     [
         ("slow device", "straggler", "r1", "high"),
         ("one saves", "straggler", "save_checkpoint on r1", "medium"),
-        ("under way", "compile", "model.py:7 predict", "high"),
-        ("fetching", "output", "serve.py:4 fetch_logits", "high"),
-        ("eager", "eager", "train.py:5 update_average", "high"),
+        ("under way", "compile", "predict (model.py:7)", "high"),
+        ("fetching", "output", "fetch_logits (serve.py:4)", "high"),
+        ("eager", "eager", "update_average (train.py:5)", "high"),
     ],
 )
 def test_a_finding_names_what_to_change(found, run, kind, subject, confidence):
@@ -320,7 +320,7 @@ def test_a_stretch_is_shared_among_the_ops_that_fill_it(found):
 
 @pytest.mark.parametrize(
     ("name", "saved"),
-    [("RMSNorm", 0.07), ("Block_0/RMSNorm_*", 0.07), ("flash[8]", 0.05), ("unseen", 0)],
+    [("RMSNorm", 0.07), ("Block_0/RMSNorm_*", 0.07), ("flash[8]", 0.05), ("aten::rsq…32[4,8])", 0.035), ("unseen", 0)],
 )
 def test_whatif_takes_the_names_that_are_shown(lake, name, saved):
     prediction = whatif("model", lake, faster={name: 2})

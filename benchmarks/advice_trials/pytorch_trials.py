@@ -13,6 +13,7 @@ import torch
 import torch.distributed.checkpoint as dcp
 from torch import nn
 from torch._dynamo.testing import CompileCounter
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, Dataset
 from trials import ms, run, trial
@@ -137,6 +138,25 @@ def narrowing(follows):
     scaler.step(torch.optim.SGD(layers.parameters()))
     with torch.autocast("cpu", torch.bfloat16, enabled=follows):
         return saved_bytes(lambda: layers(torch.ones(256, 32)))
+
+
+@trial("bytes of activations", "F.scaled_dot_product_attention", "sdpa_kernel", "MATH")
+def attention(follows):
+    rows = torch.ones(1, 2, 256, 16, requires_grad=True)
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION if follows else SDPBackend.MATH):
+        return saved_bytes(lambda: nn.functional.scaled_dot_product_attention(rows, rows, rows))
+
+
+@trial("ops that Python calls", "torch._foreach_*", "_foreach_lerp_", "torch.no_grad()")
+def averaging(follows):
+    average, weights = list(model().parameters()), list(model().parameters())
+    with torch.no_grad(), torch.profiler.profile() as recorded:
+        if follows:
+            torch._foreach_lerp_(average, weights, 0.1)
+        else:
+            for mean, weight in zip(average, weights, strict=True):
+                mean.lerp_(weight, 0.1)
+    return sum(event.cpu_parent is None for event in recorded.events())
 
 
 if __name__ == "__main__":

@@ -20,12 +20,13 @@ NAMING_VIEWS = [
     "_tpu_events",
     "_program_runs",
     "_scope_times",
+    "_op_costs",
     "_steady_blame",
     "_phase_times",
 ]
 
 # A name can hold brackets, so it is tried as it is too.
-_FITS = "list_bool_or([contains(each, $1) OR each GLOB '*' || $1 || '*' FOR each IN {}])"
+_FITS = "list_bool_or([contains(each, $1) OR each GLOB $2 FOR each IN {}])"
 # When the ops and programs of that name run.
 _INTERVALS = f"""
 WITH named AS (
@@ -49,7 +50,7 @@ FROM _stretches JOIN lanes USING (profile_id, device)
 WHERE phase <> 'compute' AND {_FITS.format(_CODE.format("name", "source_line"))}
 GROUP BY lane, start_ps
 """
-# Of layers and of the functions around that code, only each one's share of a phase is stored.
+# Of layers, ops by shapes or class, and the functions around that code, only a share of a phase is stored.
 _SHARES = f"""
 WITH layers AS (
     SELECT
@@ -57,6 +58,13 @@ WITH layers AS (
         sum(in_steps_ps - collective_ps) FILTER (pass = $1 OR {_FITS.format("[scope, user_line]")})
             / nullif(sum(in_steps_ps - collective_ps), 0) AS share
     FROM _scope_times GROUP BY profile_id
+),
+ops AS (
+    SELECT
+        profile_id, 'compute' AS phase,
+        sum(in_steps_ps) FILTER (class = $1 OR {_FITS.format("[op || coalesce('(' || shapes || ')', '')]")})
+            / nullif(sum(in_steps_ps), 0) AS share
+    FROM _op_costs WHERE op_class <> 'collective' GROUP BY profile_id
 ),
 phases AS (
     SELECT profile_id, phase, sum(phase_ps) AS all_ps FROM _phase_times
@@ -69,7 +77,9 @@ code AS (
         OR {_FITS.format(_CODE.format("outer_function", "outer_source_line"))}
     GROUP BY profile_id, phase, all_ps
 )
-SELECT phase, lane, least(share, 1) FROM (FROM layers UNION ALL FROM code) JOIN lanes USING (profile_id) WHERE share > 0
+SELECT phase, lane, least(max(share), 1)
+FROM (FROM layers UNION ALL FROM ops UNION ALL FROM code) JOIN lanes USING (profile_id)
+WHERE share > 0 GROUP BY phase, lane
 """
 _IS_RECORDED = f"""SELECT EXISTS (FROM _host_events WHERE {_FITS.format("[name, op_name]")})
     OR EXISTS (FROM _scope_times WHERE {_FITS.format("[scope, user_line]")})"""
@@ -94,12 +104,14 @@ class NamedTime(NamedTuple):
 def find_named(model: Model, database: duckdb.DuckDBPyConnection, pattern: str) -> NamedTime:
     """Find what has a text or a shell pattern in its name. The connection must have read the model's recording."""
     recording, points, text = model.recording, model.points, _INDENT.sub("", pattern)
+    # A narrow terminal cuts the middle out of a name.
+    glob = "*{}*".format(text.replace("[", "[[]").replace("…", "*") if "…" in text else text)
 
     def fits(name: str | None) -> bool:
-        return name is not None and (text in name or fnmatch.fnmatchcase(name, f"*{text}*"))
+        return name is not None and (text in name or fnmatch.fnmatchcase(name, glob))
 
     def columns(query: str) -> list[Array]:
-        return [np.asarray(each, np.int64) for each in database.execute(query, [text]).fetchnumpy().values()]
+        return [np.asarray(each, np.int64) for each in database.execute(query, [text, glob]).fetchnumpy().values()]
 
     names = ((op.op, op.kind, op.op_name, op.process_group) for op in recording.ops)
     calls = recording.of_ops([any(map(fits, each)) for each in names], bool)
@@ -107,7 +119,7 @@ def find_named(model: Model, database: duckdb.DuckDBPyConnection, pattern: str) 
     exact = points.work_during(*map(np.concatenate, zip(ops, waits, strict=True)))
 
     shares = np.zeros((len(Phase), len(points.first)))
-    for phase, lane, share in database.execute(_SHARES, [text]).fetchall():
+    for phase, lane, share in database.execute(_SHARES, [text, glob]).fetchall():
         shares[Phase[phase.upper()], lane] = share
     spread = np.zeros(len(exact))
     for phase in np.flatnonzero(shares.any(axis=1)).tolist():
@@ -118,7 +130,7 @@ def find_named(model: Model, database: duckdb.DuckDBPyConnection, pattern: str) 
 
     notes = []
     if not work.any() and not calls.any():
-        if not len(ops[0]) and not database.execute(_IS_RECORDED, [text]).fetchall()[0][0]:
+        if not len(ops[0]) and not database.execute(_IS_RECORDED, [text, glob]).fetchall()[0][0]:
             raise PodlakeError(f"no layer, op, kernel, program, function or collective has {pattern!r} in its name")
         notes.append(f"The steps wait for nothing that has {pattern!r} in its name.")
     elif is_spread.any() and len(recording.calls.lane):

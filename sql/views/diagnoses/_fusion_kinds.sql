@@ -3,7 +3,12 @@ FROM (VALUES
     ('unfused', 'Unfused ops', 'blue', MAP {
         'any':
             'Compile the model, or each of its repeated blocks, with `torch.compile`, which makes one kernel of each '
-            'chain. Where that fails, call a fused op, such as `F.rms_norm` or `F.silu`, in place of its parts.'
+            'chain. Where that fails, call a fused op, such as `F.rms_norm` or `F.silu`, in place of its parts.',
+        'any in compiled':
+            'These ops run outside the compiled code: find the graph breaks around them with '
+            '`TORCH_LOGS=graph_breaks`, or compile their layer too.',
+        'any in vllm, not graphs':
+            'Let vLLM compile the model, which makes one kernel of each chain: drop `--enforce-eager`.'
     }),
     ('unfused_attention', 'Unfused attention', 'blue', MAP {
         'any': 'Use a fused attention kernel, which keeps the scores on the chip.',

@@ -11,7 +11,7 @@ WITH functions AS (
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, function AS op_name,
     caller_line AS source_line, coalesce(caller, op, function) AS subject,
-    coalesce(phrase, function || coalesce(' (' || op || ')', ''), 'A function') || ' is compiled ' || coalesce(format(
+    coalesce(caller, function || coalesce(' (' || op || ')', ''), 'A function') || ' is compiled ' || coalesce(format(
         'in {} {}{}.', if(len(steps) = 1, 'step', 'steps'), array_to_string(steps[:8], ', '),
         if(len(steps) > 8, format(' and {} more', len(steps) - 8), '')
     ), 'during the recording.') AS evidence,

@@ -3,7 +3,7 @@ SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, op_name, source_line,
     format('{} of device time is in copies and changes of layout, led by {}.', affected_percent, op_name)
         AS evidence,
-    concat_ws(' ', source_line, op_name) AS subject,
+    op_name || coalesce(' (' || source_line || ')', '') AS subject,
     -- The time is measured, but some copies cannot be avoided.
     'medium' AS confidence,
     threshold, judged_fraction

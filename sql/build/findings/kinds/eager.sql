@@ -2,7 +2,7 @@
 SELECT
     run_id, capture, l.host, lost_ms_per_step, lost_fraction, steps,
     caller_line AS source_line,
-    'Ops run eagerly, one at a time from Python' || coalesce(', most of all in ' || phrase, '') || '.' AS evidence,
+    'Ops run eagerly, one at a time from Python' || coalesce(', most of all in ' || caller, '') || '.' AS evidence,
     coalesce(caller, 'the code that calls ' || op, 'the step') AS subject,
     if(caller IS NULL, 'medium', NULL) AS confidence,
     if(is_eager, 'eager', 'host') AS threshold, judged_fraction

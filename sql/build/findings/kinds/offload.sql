@@ -38,7 +38,7 @@ SELECT
         WHEN cpu_optimizer IS NOT NULL THEN 'pinned copies'
     END] AS situations,
     coalesce(
-        cpu_optimizer || ' on the CPU', nullif(concat_ws(' ', top.source_line, coalesce(top.op_name, top.hlo_op)), ''),
+        cpu_optimizer || ' on the CPU', coalesce(top.op_name, top.hlo_op) || coalesce(' (' || top.source_line || ')', ''),
         'the copies to and from host memory'
     ) AS subject,
     if(cpu_optimizer IS NULL AND top IS NULL, 'medium', NULL) AS confidence,

@@ -5,7 +5,7 @@ SELECT
         '{} of device time is in matrix ops with padded tiles, led by {} ({}, {:.0f}% padding).',
         affected_percent, op_name, shapes, 100 * padding
     ) AS evidence,
-    concat_ws(' ', source_line, op_name, '(' || shapes || ')') AS subject,
+    op_name || coalesce('(' || shapes || ')', '') AS subject,
     threshold, judged_fraction
 FROM _op_losses
 WHERE part = 'padding'

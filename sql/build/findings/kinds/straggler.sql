@@ -53,7 +53,7 @@ SELECT
     ] AS situations,
     -- The code comes first where it is known: that is what to change, on whichever host.
     concat_ws(
-        ' on ', coalesce(optimizer, op_name),
+        ' on ', coalesce(optimizer, c.subject),
         if(top.pattern = 'rotating', array_to_string(names[:4], ', ') || if(hosts > 4, ' and more', ''), NULL),
         if(top.pattern = 'rotating', NULL, concat_ws(' ', top.host, top.device))
     ) AS subject,
