@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 _PINS = ROOT / "constraints.txt"
-RELEASE = "007942a"
+RELEASE = "51e108f"
 _FRAMEWORKS = (
     "jax==0.10.2",
     "flax==0.12.8",
@@ -43,7 +43,7 @@ def peer_python() -> Path:
 
 
 def release_command() -> list[object]:
-    """The `podlake` of the first release, from git's history, with the packages of this environment."""
+    """The `podlake` of the last release, from git's history, with the packages of this environment."""
     folder = ROOT / "build" / f"release-{RELEASE}"
     if not folder.exists():
         shutil.rmtree(draft := folder.with_suffix(".part"), ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Measures podlake beside XProf, xprof-rs, HTA and its first release, as whole processes, and prints Markdown.
+"""Measures podlake beside XProf, xprof-rs, HTA and its last release, as whole processes, and prints Markdown.
 
     python benchmarks/speed.py [PART...] [--rounds 3] [--work DIR]
 
@@ -38,6 +38,7 @@ Target = tuple[str, str, float, float]  # What, its figures, its value, and the 
 Targets = Iterator[Target]
 
 INGESTS: dict[str, Command] = {"podlake": ingest, "release": release_ingest}
+_MOST_CPU_S = {"show": 1.5, "export": 15}  # On 10,000 profiles.
 COSTS_HEADING = "| Input | Command | CPU s | Wall s | Peak MB | Written MB |\n|---|---|---:|---:|---:|---:|"
 
 
@@ -71,12 +72,13 @@ def peers(inputs: Inputs, rounds: int) -> Targets:
     print(COSTS_HEADING)
     _print_costs("tiny", starts := start_up(inputs, rounds))
     a = "A" if RECORDING.exists() else "A, simulated"
-    for name, source, share in ((a, inputs.a(), 0.5), ("B", inputs.b(), 0.35)):
+    for name, source, share, times in ((a, inputs.a(), 0.5, 12), ("B", inputs.b(), 0.35, 10)):
         _print_costs(name, costs := in_turn(source, INGESTS | others, rounds))
         ours, export = costs["podlake"], costs["XProf export"]
         theirs = costs["XProf overview"].cpu_s + export.cpu_s
         figures = f"{theirs / ours.cpu_s:.1f} times less; the release {theirs / costs['release'].cpu_s:.1f}"
-        yield f"{name}: CPU against XProf's overview and export", figures, ours.cpu_s / theirs, 0.1
+        yield f"{name}: CPU against XProf's overview and export", figures, ours.cpu_s / theirs, 1 / times
+        yield f"{name}: CPU against the release", "", ours.cpu_s / costs["release"].cpu_s, 1.1
         yield f"{name}: lake against XProf's Parquet", "", ours.written_mb / export.written_mb, share
         yield _memory(name, source, ours)
         yield _wall_share(name, ours, starts["podlake"])
@@ -86,25 +88,28 @@ def peers(inputs: Inputs, rounds: int) -> Targets:
 
 
 def commands(inputs: Inputs, rounds: int) -> Targets:
-    """Each against the first release's, on a lake that the same podlake has made of the same files."""
+    """Each beside the last release's, on a lake that the same podlake has made of the same files."""
 
-    def compare(source: Path, words: str, release_words: str | None = None) -> tuple[str, float]:
-        def command(of_release: bool, text: str) -> Command:
+    def compare(source: Path, words: str) -> tuple[Cost, Cost]:
+        def command(of_release: bool) -> Command:
             podlake, lake = release_command() if of_release else [PODLAKE], inputs.lake(source, of_release=of_release)
-            return lambda _, out: [*podlake, *text.format(out=out).split(), "--lake", lake]
+            return lambda _, out: [*podlake, *words.format(out=out).split(), "--lake", lake]
 
-        both = {"podlake": command(False, words), "release": command(True, release_words or words)}
-        ours, theirs = in_turn(inputs.tiny(), both, rounds).values()
-        figures = " and ".join(f"{cost.cpu_s:.2f} s ({cost.peak_mb:.0f} MB)" for cost in (ours, theirs))
-        return figures, ours.cpu_s / theirs.cpu_s
+        costs = in_turn(inputs.tiny(), {"podlake": command(False), "release": command(True)}, rounds)
+        _print_costs(f"`{words.partition(' --out')[0]}` on {source.name}", costs)
+        return costs["podlake"], costs["release"]
 
+    print(f"\n{COSTS_HEADING}")
     small, fleet = inputs.examples(), inputs.public_xplanes() if PUBLIC.exists() else inputs.mixed_fleet(10, 4)
-    yield "`show` on the examples: CPU", *compare(small, "show"), 0.5
-    yield "`show --run` on the examples: CPU", *compare(small, "show --run tf-multiworker-straggler"), 0.5
-    for name in ("report", "export"):
-        yield f"`{name}` on {fleet.name}: CPU", *compare(fleet, f"{name} --out {{out}}/{name}"), 1 / 3
-    traces = (f"trace {inputs.a().name} --out {{out}}/trace.{suffix}" for suffix in ("pftrace", "json"))
-    yield "`trace` of A, Perfetto's format against JSON: CPU", *compare(inputs.a(), *traces), 0.1
+    yield "`show` on the examples: CPU s", "", compare(small, "show")[0].cpu_s, 0.4
+    for source, words in (
+        (small, "show --run tf-multiworker-straggler"),
+        (fleet, "report --out {out}/report"),
+        (fleet, "export --out {out}/export"),
+        (inputs.a(), f"trace {inputs.a().name} --out {{out}}/trace.pftrace"),
+    ):
+        ours, theirs = compare(source, words)
+        yield f"`{words.partition(' --out')[0]}`: CPU against the release", "", ours.cpu_s / theirs.cpu_s, 1.1
 
 
 def _past_start_up(inputs: Inputs, compared: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
@@ -160,7 +165,7 @@ def many(inputs: Inputs, rounds: int) -> Targets:
     print(f"\n{COSTS_HEADING}")
     _print_costs(name, costs := in_turn(source, INGESTS | {"XProf": xprof("overview", "export")}, rounds))
     ours = costs["podlake"]
-    yield f"{name} against XProf in one process, wall", "", ours.wall_s / costs["XProf"].wall_s, 0.2
+    yield f"{name} against XProf in one process, CPU", "", ours.cpu_s / costs["XProf"].cpu_s, 0.5
     yield _memory(name, source, ours)
     again = median([must_run(*ingest(source, inputs.lake(source))) for _ in range(rounds)])
     yield "The same with nothing new, against that", f"{again.wall_s:.2f} s", again.wall_s / ours.wall_s, 0.1
@@ -194,6 +199,8 @@ def growth(inputs: Inputs, _: int) -> Targets:
                 cost = must_run(PODLAKE, command, "--lake", lake, *(["--out", out] if command != "show" else []))
             figures = f"{cost.wall_s:.0f} s, {cost.cpu_s:.0f} CPU s"
             yield f"`{command}` on {runs * 10:,} profiles: peak memory, GB", figures, cost.peak_mb / 1e3, 1
+            if runs == 1000 and command in _MOST_CPU_S:
+                yield f"`{command}` on {runs * 10:,} profiles: CPU s", "", cost.cpu_s, _MOST_CPU_S[command]
 
 
 def first_run(inputs: Inputs, rounds: int) -> Targets:

@@ -14,6 +14,7 @@ from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, joined
 from podlake.transforms.numeric.intervals import containing
+from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import phases, python
 from podlake.transforms.vocabulary.names import Names
@@ -49,6 +50,7 @@ class CallTree:
         self.start, self.end = timeline.start[self.events], timeline.end[self.events]
         self.name = timeline.name_codes(self.events)
         self._order = np.argsort(self.events, kind="stable")
+        self._ascending = self.events[self._order]
         self.parent = self.positions(parent[self.events]).astype(np.int32)
 
         begins = np.sort(steps.dispatched)
@@ -66,7 +68,7 @@ class CallTree:
         """Each event's position among the calls, or `NONE`."""
         if not len(self):
             return np.full(len(events), NONE)
-        found = self._order[np.minimum(np.searchsorted(self.events, events, sorter=self._order), len(self) - 1)]
+        found = self._order[last_at_most(self._ascending, events)]
         return np.where(self.events[found] == events, found, NONE)
 
     def find(self, events: Array) -> Array:

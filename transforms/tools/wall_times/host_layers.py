@@ -63,7 +63,10 @@ def host_layers(profile: Profile, periods: Periods, serves: Array, side: Array, 
         yield Layer(Phase.LAUNCH, covered(profile, np.flatnonzero(serves & (activity == Activity.LAUNCH))))
         ops = np.flatnonzero(serves & (activity == Activity.HOST_OP))
         yield blamed(Phase.HOST, timeline.start[ops], timeline.end[ops], ops)
-    yield from (main.layer(profile, phase) for phase in (Phase.HOST, Phase.LAUNCH))
+    yield main.layer(profile, Phase.HOST)
+    launch = main.layer(profile, Phase.LAUNCH)
+    # Between the ops of a CPU there are too many pieces of it to be worth their names.
+    yield launch if has_device else Layer(Phase.LAUNCH, united(*launch.time))
     if has_device:
         yield Layer(Phase.LAUNCH, _executing(profile))
         yield _late_results(profile)

@@ -96,7 +96,8 @@ def rare_pauses(profile: Profile, main: MainThread, serves: Array) -> Layer:
         long = long[~waits[main.call[long]]]
     # Autograd's thread launches kernels too.
     others = np.flatnonzero(serves & (profile.activity == Activity.LAUNCH) & (timeline.self_ps >= _LONG_PAUSE_PS))
-    others = others[(tree.positions(others) == NONE) & (timeline.self_ps[others] == timeline.duration(others))]
+    is_elsewhere = timeline.line_of(others) != timeline.line_of(tree.events[:1]).max(initial=NONE)
+    others = others[is_elsewhere & (timeline.self_ps[others] == timeline.duration(others))]
     events = np.append(tree.events[main.call[long]], others)
     start, end = np.append(main.start[long], timeline.start[others]), np.append(main.end[long], timeline.end[others])
     kept = end - start >= _RARE * usual_self_times(profile, events)
@@ -110,13 +111,15 @@ def rare_pauses(profile: Profile, main: MainThread, serves: Array) -> Layer:
 
 
 def usual_self_times(profile: Profile, events: Array) -> Array:
-    """For each of a few events, the median self time of the host's events of its name."""
-    timeline = profile.timeline
+    """For each of a few events, the median self time of its name on the main thread and on its own."""
+    timeline, tree = profile.timeline, profile.causes.tree
     names, which = np.unique(timeline.name_codes(events), return_inverse=True)
     if not len(names):
         return np.zeros(0, np.int64)
-    threads = timeline.on("thread")
-    alike = threads[np.isin(timeline.name_codes(threads), names)]
+    alike = tree.events[: tree.main][np.isin(tree.name[: tree.main], names, kind="table")]
+    for line in np.setdiff1d(timeline.line_of(events), timeline.line_of(tree.events[:1])).tolist():
+        rows = timeline.lines[line].events
+        alike = np.append(alike, rows.start + np.flatnonzero(np.isin(timeline.name_codes(rows), names, kind="table")))
     order = np.lexsort((timeline.self_ps[alike], position := np.searchsorted(names, timeline.name_codes(alike))))
     counts = np.bincount(position, minlength=len(names))
     medians: Array = timeline.self_ps[alike[order]][np.cumsum(counts) - counts + (counts - 1) // 2]
