@@ -155,7 +155,7 @@ def first(tmp_path_factory):
         ),
         ("within calls", "host", "score (train.py:40)", 10, "most of all in score"),
         ("launches", "launch", "Norm, Linear", 4, "40 of them, of 4 µs on average, and 100% take under 10 µs"),
-        ("late", "sync", "block_until_ready (api.py:3154)", 5, "after the GPU has finished them"),
+        ("late", "sync", "the waits for results", 5, "has finished them. That time goes to train_step."),
     ],
 )
 def test_the_first_finding_names_what_to_change(first, name, kind, subject, lost_ms, said):

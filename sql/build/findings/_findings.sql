@@ -45,7 +45,7 @@ SELECT
     CASE
         WHEN f.confidence = 'low' OR judged_fraction < sure_from OR lacks_work THEN 'low'
         WHEN f.confidence = 'medium' OR is_estimate THEN 'medium'
-        WHEN coalesce(lost_ms_per_step, f.lost_fraction) IS NOT NULL AND steady_steps <= 2 THEN 'medium'
+        WHEN coalesce(lost_ms_per_step, f.lost_fraction) IS NOT NULL AND coalesce(steady_steps, 0) <= 2 THEN 'medium'
         ELSE 'high'
     END AS confidence,
     -- In a replay, another limit may be reached first. It never saves more: the rest is another finding's.

@@ -12,6 +12,7 @@ WITH layers AS (
 launchers AS (
     SELECT
         profile_id, coalesce(telling_layer, op_name) AS name, sum(kernels) AS kernels,
+        max(sum(kernels)) OVER (PARTITION BY profile_id) AS most_kernels,
         sum(short_kernels) AS short_kernels, sum(kernel_ps) AS kernel_ps,
         arg_max(user_line, (layers.kernels, user_line)) AS user_line
     FROM layers
@@ -23,7 +24,8 @@ SELECT
     sum(kernel_ps) / sum(kernels) / 1e6 AS mean_us,
     sum(short_kernels) / sum(kernels) AS short_fraction,
     sum(kernels) AS all_kernels,
-    list({name: name, kernels: kernels, user_line: user_line} ORDER BY kernels DESC, name)[:3] AS launchers
+    list({name: name, kernels: kernels, user_line: user_line} ORDER BY kernels DESC, name)
+        FILTER (kernels >= 0.05 * most_kernels)[:3] AS launchers
 FROM launchers
 LEFT JOIN _step_counts USING (profile_id)
 GROUP BY profile_id

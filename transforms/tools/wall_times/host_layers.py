@@ -152,7 +152,26 @@ def _late_results(profile: Profile) -> Layer:
     busy = covered(profile, timeline.timed(device_ops(profile))) if len(waits) else Stretches(waits, waits)
     last = np.searchsorted(busy.start, tree.end[waits]) - 1
     waits, last = waits[last >= 0], last[last >= 0]
-    return blamed(Phase.SYNC, np.maximum(busy.end[last], tree.start[waits]), tree.end[waits], tree.events[waits])
+    start, end, events = np.maximum(busy.end[last], tree.start[waits]), tree.end[waits], tree.events[waits]
+    if timeline.recorder.name != recorders.PYTORCH.name:  # There the wait is a call of the user's, such as `item`.
+        events = _awaited_work(profile, start, end)
+    kept = (end > start) & (events != NONE)
+    return blamed(Phase.SYNC, start[kept], end[kept], events[kept])
+
+
+def _awaited_work(profile: Profile, start: Array, end: Array) -> Array:
+    """What some waits are for: the last long event of another thread to end in each, or else the call before it."""
+    timeline, tree, calls = profile.timeline, profile.causes.tree, profile.dispatches.events
+    before = np.append(calls, NONE)[np.searchsorted(timeline.start[calls], start) - 1]
+    if not (end - start > PYTHON_PAUSE_PS).any():
+        return before
+    long = np.flatnonzero(timeline.self_ps > PYTHON_PAUSE_PS)
+    long = long[timeline.is_on("thread", long) & (tree.positions(long) == NONE)]
+    if not len(long := long[np.argsort(timeline.end[long], kind="stable")]):
+        return before
+    last = long[np.searchsorted(timeline.end[long], end, side="right") - 1]
+    shared = np.minimum(timeline.end[last], end) - np.maximum(timeline.start[last], start)
+    return np.where((timeline.end[last] <= end) & (2 * shared > end - start), last, before)
 
 
 def _starving(profile: Profile, periods: Periods) -> Stretches:
