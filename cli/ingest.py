@@ -157,7 +157,7 @@ def _print_summary(summary: Summary, when: str) -> None:
         "rejected before": summary.unchanged["rejected"],
         "left for the next ingest": summary.postponed,
         "displaced by another file": summary.displaced,
-        "of removed runs": summary.removed,
+        "removed or expired": summary.removed,
     }
     print(
         ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

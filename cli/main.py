@@ -45,7 +45,7 @@ _EXAMPLES = {
     "trace": ["my-job --steps 10-12 --out my-job.pftrace"],
     "export": ["--out fleet.duckdb", "--out tables --view fleet --view bottlenecks"],
     "capture": ["worker0:9999 worker1:9999 --to logs/my-job --duration-ms 5000"],
-    "compact": ["--keep-events 30d"],
+    "compact": ["--keep-events 30d --keep-summaries 365d"],
     "verify": ["--repair"],
     "migrate": ["--lake gs://my-bucket/lake"],
     "remove": ["my-job"],

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import duckdb
 
-from podlake.cli import arguments, summary, terminal, units
+from podlake.cli import arguments, show_json, summary, terminal, units
 from podlake.cli.queries import explained
 from podlake.cli.results import fetch, length, record, table
 from podlake.lake import PodlakeError
@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", type=arguments.count, default=60, help="rows to print; 0 for all (default: 60)")
     arguments.add_run(parser)
     parser.add_argument("--capture", help="the capture for the summary of --run (default: the latest)")
+    parser.add_argument("--format", choices=("table", "json"), default="table")
     parser.epilog = f'{main_views.listing()}\n\nFor the other views: podlake sql ".views all"'
 
 
@@ -55,6 +56,9 @@ def run(args: argparse.Namespace) -> int:
     if args.capture is not None and (args.view or not args.run):
         raise PodlakeError("--capture goes with --run, and without a view")
     with explained(args.lake):
+        if args.format == "json":
+            print(show_json.document(args))
+            return 0
         lines = _view(args, args.view) if args.view else _run(args) if args.run else _fleet(args)
         print(*lines, sep="\n")
     return 0

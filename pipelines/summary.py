@@ -44,7 +44,7 @@ class Summary:
     read: Counter[str]  # Profiles that this ingest read, by status.
     unchanged: Counter[str]  # Profiles that it did not need to read, by status.
     postponed: int  # Profiles that storage failed to give; the next ingest tries them again.
-    removed: int  # Profiles that it left alone, since their run was removed from the lake.
+    removed: int  # Profiles that it left alone, since their run was removed or they have expired.
     runs: int
     events: int
     bytes_read: int

@@ -12,7 +12,11 @@ from podlake.lake.upkeep.verification import Verification
 
 
 def compact(
-    lake: Location | None = None, *, grace: timedelta = GRACE, keep_events: timedelta | None = None
+    lake: Location | None = None,
+    *,
+    grace: timedelta = GRACE,
+    keep_events: timedelta | None = None,
+    keep_summaries: timedelta | None = None,
 ) -> Compaction:
     """Merge small files and commits, and delete what is unused. Readers and writers can go on meanwhile.
 
@@ -21,8 +25,9 @@ def compact(
         grace: How long a file stays after its last use, and a removed run can be restored. A connection that is open
             for longer can fail.
         keep_events: Profiles recorded longer ago than this lose their raw events, and keep all else.
+        keep_summaries: Captures recorded longer ago than this leave the lake, and no ingest reads their dumps again.
     """
-    done = compaction.compact(Lake.at(lake).require(), grace, keep_events)
+    done = compaction.compact(Lake.at(lake).require(), grace, keep_events, keep_summaries)
     catch_up(Lake.at(lake))
     return done
 

@@ -68,6 +68,7 @@ PROFILES = Table(
         column("part", TEXT, "The rank's label, if the file was merged from the traces of several ranks."),
         column("part_of", INT64, "For each further rank of such a file, the `version_id` of its first."),
         column("is_export", BOOL, "`podlake trace` wrote the file, so it is no profile and no view shows it."),
+        column("expired_from", TEXT, "If the profile has expired, `RUN_ID/CAPTURE` as it was then; no view shows it."),
     ),
 )
 

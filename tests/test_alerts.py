@@ -169,3 +169,22 @@ def test_noise_raises_few_alerts_and_hides_no_step():
     random = np.random.default_rng(0)
     assert benchmark.false_alerts(random, 60, 25) <= 1
     assert benchmark.found(random, 100, 20, 4)["within two"] >= 0.8
+
+
+def test_show_gives_findings_and_caveats_as_json(lake, podlake):
+    def shown(*words):
+        return json.loads(podlake(lake, "show", *words, "--format", "json")[1])
+
+    run = shown("--run", "starved", "--capture", capture(2))
+    (finding,) = run["findings"]
+    assert (run["verdict"], round(run["steady_period_ms"]), run["tokens_per_s"]) == ("finding", 40, None)
+    assert (finding["kind"], finding["first_capture"], finding["last_capture"]) == ("input", capture(2), capture(3))
+    assert [row["phase"] for row in run["wall_time"][:2]] == ["compute", "input"]
+
+    fleet = shown()
+    codes = {run["run"]: [each["code"] for each in run["caveats"]] for run in fleet["runs"]}
+    assert ("newer_unreadable" in codes["cut"], "missing_ranks" in codes["lost"]) == (True, True)
+    assert {row["run"] for row in fleet["unreadable"]} >= {"junk"}
+
+    view = shown("overview", "--run", "lost", "--limit", "1")
+    assert (len(view["rows"]), view["is_truncated"]) == (1, True)

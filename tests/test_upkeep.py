@@ -238,7 +238,7 @@ def test_the_commands(lake, logs, capsys):
     assert "did you mean 'blue'" in podlake("remove", "bleu")[1]
     assert podlake("remove", "blue")[1].startswith("Removed blue.")
     status, out = podlake("ingest", str(logs / "blue"))
-    assert (status, "1 of removed runs" in out) == (0, True)
+    assert (status, "1 removed or expired" in out) == (0, True)
     assert "for a compaction after the grace period" in podlake("compact")[1]
     assert "raw events of 2 profiles.\nDeleted" in podlake("compact", "--grace", "0", "--keep-events", "0")[1]
     assert podlake("compact") == (0, "Nothing to merge.\n")

@@ -45,6 +45,11 @@ def live(records: pa.Table) -> pa.Table:
     return without_copies(newest.filter(pc.equal(owner, newest["profile_id"])), records)
 
 
+def unexpired(profiles: pa.Table) -> pa.Table:
+    """Live records, less those that only say that a profile has expired."""
+    return profiles.filter(pc.is_null(profiles["expired_from"]))
+
+
 def first_names(records: pa.Table) -> dict[str, tuple[str, str]]:
     """Each folder's name at its first ingest and its URI, by `run_id`, in the order of those ingests."""
     folders = records.select(["run_id", "run_name", "run_uri", "ingested_at"])
@@ -72,7 +77,7 @@ def run_names(records: pa.Table, removed: Mapping[str, str]) -> dict[str, str]:
 def in_runs(records: pa.Table, removed: Collection[str]) -> pa.Table:
     """The profiles that readers see, with their runs as `runs.with_runs` gives them."""
     records = without_runs(records, removed)
-    profiles = without_repeats(live(records))
+    profiles = without_repeats(unexpired(live(records)))
     return runs.with_runs(profiles, first_names(of_runs(records, pc.unique(profiles["run_id"]).to_pylist())))
 
 
@@ -176,7 +181,27 @@ def labels(lake: Lake, profiles: pa.Table | None = None) -> pa.Table:
     if len(named):
         profiles = in_runs(lake.records(log.PROFILES), removed_runs(lake)) if profiles is None else profiles
         named = pa.concat_tables([named, _joined_labels(named, runs.joined(profiles))])
-    return _first_per_label(named, [("fingerprint", "ascending", "at_start")]).drop_columns("fingerprint")
+    held = _first_per_label(named, [("fingerprint", "ascending", "at_start")]).drop_columns("fingerprint")
+    return (
+        _past_expiry(held, lake.records(log.PROFILES)) if pc.any(pc.match_substring(held["key"], "@")).as_py() else held
+    )
+
+
+def _past_expiry(held: pa.Table, records: pa.Table) -> pa.Table:
+    """Some labels, in which the last `KEY@CAPTURE` of an expired capture has become the run's `KEY`."""
+    gone = records.filter(pc.is_valid(records["expired_from"]))
+    if not len(gone):
+        return held
+    names = gone.sort_by([("start_time_ns", "ascending"), ("expired_from", "ascending")])["expired_from"].to_pylist()
+    ages = {name: place for place, name in enumerate(names)}
+    rows = []
+    for row in held.to_pylist():
+        key, _, capture = row["key"].partition("@")
+        age = ages.get(f"{row['run_id']}/{capture}", -1) if capture else -1
+        rows.append((age, row | {"key": key} if age >= 0 else row))
+    return _first_per_label(
+        pa.Table.from_pylist([row for _, row in sorted(rows, key=lambda each: -each[0])], held.schema)
+    )
 
 
 def _joined_labels(records: pa.Table, profiles: pa.Table) -> pa.Table:

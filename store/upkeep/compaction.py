@@ -12,6 +12,7 @@ from podlake.lake.commits import Snapshot
 from podlake.lake.errors import StorageError
 from podlake.lake.layout import Lake
 from podlake.lake.log import answers, catalog, leases, logs
+from podlake.lake.upkeep import expiry
 from podlake.lake.upkeep.merging import merge_batches, small_batches
 from podlake.lake.upkeep.removal import removed_since
 from podlake.lake.upkeep.sweeping import sweep
@@ -38,15 +39,18 @@ class Compaction:
     files_spared: int  # Unused, but left for a later compaction.
     bytes_spared: int
     held_by: str | None  # The lease of a job that may still run, if it kept more than the grace period would.
+    profiles_expired: int = 0
 
 
-def compact(target: Lake, grace: timedelta, keep_events: timedelta | None) -> Compaction:
+def compact(
+    target: Lake, grace: timedelta, keep_events: timedelta | None, keep_summaries: timedelta | None = None
+) -> Compaction:
     """Merge small files and commits, and delete what is unused. `podlake.pipelines.compact` describes the arguments."""
     try:
         with leases.held(target, "compact") as own:
             now = next(lease.written_at for lease in leases.listed(target) if lease.uri == own)
-            expired = removed_since(target, now - grace.total_seconds())
-            before, after, aged, merged = _merge_profiles(target, expired, keep_events)
+            removed = removed_since(target, now - grace.total_seconds())
+            before, after, aged, merged = _merge_profiles(target, removed, keep_events, keep_summaries)
             merged += _merge_answers(target) + _merge_other_logs(target)
     except StorageError:
         sweep(target, grace)  # On a full disk, this is what makes room for the next try.
@@ -62,6 +66,7 @@ def compact(target: Lake, grace: timedelta, keep_events: timedelta | None) -> Co
         files_spared=len(swept.spared),
         bytes_spared=sum(file.size for file in swept.spared),
         held_by=swept.held_by.uri if swept.held_by else None,
+        profiles_expired=len(before) - len(after),
     )
 
 
@@ -69,35 +74,36 @@ def needs_compacting(profiles: Snapshot) -> bool:
     """Whether a lake with this log of profiles has so many commits or small batches that its queries suffer."""
     if len(profiles.commits) >= _TOO_MANY:
         return True
-    return small_batches(catalog.live(profiles.records)) >= _TOO_MANY
+    return small_batches(catalog.unexpired(catalog.live(profiles.records))) >= _TOO_MANY
 
 
 def _merge_profiles(
-    lake: Lake, expired: set[str], keep_events: timedelta | None
+    lake: Lake, removed: set[str], keep_events: timedelta | None, keep_summaries: timedelta | None
 ) -> tuple[pa.Table, pa.Table, int, int]:
-    """Merge the small batches and the log of profiles, and drop the `expired` runs and old raw events.
+    """Merge the small batches and the log of profiles, and drop the `removed` runs, old captures and old raw events.
 
-    Gives the live records before and after, how many of them lost their events, and how many commits were merged.
+    Gives the unexpired records before and after, how many of them lost their events, and how many commits were merged.
     """
     old = lake.log(log.PROFILES).read()
-    before = catalog.live(catalog.without_runs(old.records, expired))
-    moved = merge_batches(lake, old.records, before)
-    aged = set() if keep_events is None else _recorded_before(before, log.now() - keep_events)
-    if not moved and not aged and len(old.commits) < 2 and len(before) == len(old.records):
-        return before, before, 0, 0
-    after = _revised(catalog.with_first_names(before, old.records), moved, aged)
+    before = catalog.live(catalog.without_runs(old.records, removed))
+    ending = {} if keep_summaries is None else expiry.expiring(lake, old.records, log.now() - keep_summaries)
+    records = expiry.expired(before, ending)
+    kept = catalog.unexpired(records)
+    moved = merge_batches(lake, old.records, kept)
+    aged = set() if keep_events is None else _recorded_before(kept, log.now() - keep_events)
+    if not (moved or aged or ending) and len(old.commits) < 2 and len(before) == len(old.records):
+        return kept, kept, 0, 0
+    after = _revised(catalog.with_first_names(records, old.records), moved, aged)
     lake.log(log.PROFILES).merge(old, after)
-    if restored := expired and expired - catalog.removed_runs(lake).keys():  # By an undo that came meanwhile.
+    if restored := removed and removed - catalog.removed_runs(lake).keys():  # By an undo that came meanwhile.
         lake.commit(log.PROFILES, old.records.filter(pc.is_in(old.records["run_id"], pa.array(restored))))
-    return before, after, len(aged), len(old.commits)
+    return catalog.unexpired(before), catalog.unexpired(after), len(aged), len(old.commits)
 
 
 def _recorded_before(profiles: pa.Table, cutoff: datetime) -> set[int]:
-    """The versions that still have raw events. Without a wall clock in the file, its age counts from its ingest."""
-    started = pc.divide(profiles["start_time_ns"], 1000).cast(pa.timestamp("us"))
-    aged = profiles.filter(pc.less(pc.coalesce(started, profiles["ingested_at"]), cutoff))
-    rows = aged.select(["version_id", "own_tables"]).to_pylist()
-    return {row["version_id"] for row in rows if _RAW.intersection(row["own_tables"])}
+    """The versions from before a time that still have raw events."""
+    rows = profiles.filter(pc.less(expiry.recorded_at(profiles), cutoff)).select(["version_id", "own_tables"])
+    return {row["version_id"] for row in rows.to_pylist() if _RAW.intersection(row["own_tables"])}
 
 
 def _revised(profiles: pa.Table, moved: dict[int, int], aged: set[int]) -> pa.Table:

@@ -24,7 +24,7 @@ from podlake.transforms.discover.dumps import Dump, printable
 _COMPARED = [
     *("profile_id", "generation", "analysis_version", "tool_versions", "loader_patterns", "fingerprint", "uri"),
     *("status", "retry", "crashed", "version_id", "batch_id", "own_tables", "batch_tables", "lost_tables"),
-    *("bad_code", "bad_fingerprint", "part_of", "is_export"),
+    *("bad_code", "bad_fingerprint", "part_of", "is_export", "expired_from"),
 ]
 
 
@@ -47,7 +47,7 @@ class DumpChanges:
 
     new: list[Dump]  # Largest first, so that workers finish together.
     unchanged: Counter[str]  # By status.
-    removed: int  # Dumps of runs that were removed from the lake.
+    removed: int  # Dumps of runs that were removed from the lake, or of captures that have expired.
     outdated: int  # Unchanged dumps that lack one of the tools, or its latest version.
     notes: list[named.Note] = field(default_factory=list)
     kept: int = 0  # Of the unchanged dumps that count as rejected, those whose earlier rows the lake keeps.
@@ -92,7 +92,7 @@ class IngestedProfiles:
         names = catalog.first_names(records)
         kept = self._not_removed(dumps)
         with_originals = set(identity.folders_with_originals(records).to_pylist())
-        new, outdated, still_bad = [], 0, 0
+        new, outdated, still_bad, expired = [], 0, 0, 0
         notes: list[named.Note] = []
         unchanged: Counter[str] = Counter()
         for dump in sorted(kept, key=lambda dump: dump.is_copy):
@@ -102,6 +102,11 @@ class IngestedProfiles:
                 unchanged.update(["ok"] if dump.named else [])
                 continue
             known = held.record_of(dump)
+            if known and known["expired_from"] is not None:
+                if _has_fingerprint(dump, known["fingerprint"]) or _is_still_bad(known, dump):
+                    expired += 1
+                    continue
+                known = None  # Nothing of that version is left to keep.
             readable = known["uri"] if known and known["status"] != "rejected" else None
             if known and known["bad_code"]:
                 could_differ = known["bad_code"] in CRASHES or known["analysis_version"] < ANALYSIS_VERSION
@@ -126,7 +131,7 @@ class IngestedProfiles:
                 dump = Reread(**vars(dump), previous=known, is_unchanged=is_unchanged)
             new.append(replace(dump, run_name=names[dump.run_id][0]) if dump.run_id in names else dump)
         new.sort(key=lambda dump: -dump.size)
-        return DumpChanges(new, unchanged, len(dumps) - len(kept), outdated, notes, still_bad)
+        return DumpChanges(new, unchanged, len(dumps) - len(kept) + expired, outdated, notes, still_bad)
 
 
 class _Held:
