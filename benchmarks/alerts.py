@@ -14,7 +14,7 @@ import pyarrow as pa
 from podlake.sql.definitions import packaged_views
 
 NOISE, STEP = 0.03, 0.1
-VIEWS = ("thresholds", "_pace_changes", "_levels", "_verdicts", "_standings")
+VIEWS = ("thresholds", "_levels", "_verdicts", "_standings")
 
 
 def verdicts(series: list[np.ndarray]) -> list[tuple[bool, int | None]]:
@@ -28,12 +28,11 @@ def verdicts(series: list[np.ndarray]) -> list[tuple[bool, int | None]]:
         }
     )
     database.from_arrow(given).create("given")
-    # Any column that `_paces` has beyond these is unknown, as it is for a plain training job.
     database.execute(
-        """CREATE TABLE _series AS SELECT run_id, position, 'judged' AS role, {
-            steady_period_ms: ms, steady_steps: 10, spread_ms: ms / 100, hiccup_ms: 0.0,
-            tokens_per_step: NULL::DOUBLE, examples_per_step: NULL::DOUBLE
-        } AS pace FROM given"""
+        """CREATE TABLE _changes AS SELECT
+            run_id, position, 'judged' AS role, ln(ms / lag(ms) OVER (PARTITION BY run_id ORDER BY position)) AS change,
+            0.0 AS own_noise, false AS is_by_other_work
+        FROM given"""
     )
     for name in VIEWS:
         database.execute(packaged_views()[name].statement)

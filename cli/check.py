@@ -102,6 +102,7 @@ def _alone(run: Standing, args: argparse.Namespace) -> Iterator[str]:
         yield f"{run.run} is accepted as of capture {run.capture}. Later captures are judged from there."
     elif run.verdict == "no_baseline":
         lacking = f"other capture with {spelt(args.baseline)}" if args.baseline else "earlier capture"
+        lacking += " with batches of the same phase and size" * bool(run.base)
         yield f"{run.run} cannot be judged: there is no {lacking} to compare it with."
     elif run.verdict == "ok":
         yield (

@@ -91,12 +91,15 @@ def _standing(database: duckdb.DuckDBPyConnection, row: Row, found: list[Row]) -
         base = (alert.pop("base_run_id"), alert.pop("base_capture"))
         alert["cause"] = None
         if alert["kind"] == "regression":
-            alert["cause"] = changes.cause(database, base, (row["run_id"], alert["capture"]), alert["since_capture"])
+            new = (row["run_id"], alert["capture"])
+            alert["cause"] = changes.cause(database, base, new, alert["since_capture"], alert["change_fraction"])
             alert["message"] += changes.in_words(alert["cause"])
     if "regression" in kinds:
         verdict = "regressed"
     elif kinds & {"unreadable", "cannot_judge"}:
         verdict = "cannot_judge"
+    elif is_accepted or row["capture"] is None:
+        verdict = "accepted"
     else:
-        verdict = "accepted" if is_accepted or row["capture"] is None else "ok" if row["base"] else "no_baseline"
+        verdict = "no_baseline" if row["change_fraction"] is None else "ok"
     return Standing(**row, verdict=verdict, alerts=found)

@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from podlake.schemas import device_ops, inputs, memory, model, op_costs, serving, times, wall
+from podlake.schemas import device_ops, inputs, memory, model, op_costs, recorder_notes, serving, times, wall
 from podlake.schemas.table import Table
 
 # Raise this when decoding or normalising gives something else for the same file, which outdates every tool here.
@@ -50,6 +50,9 @@ BUILT_IN = {
     "program_runs": Output(1, (model.PROGRAM_RUNS,)),
     "serving_times": Output(1, (serving.SERVING_TIMES, serving.SERVING_KERNEL_TIMES)),
     "op_costs": Output(1, (op_costs.OP_COSTS, op_costs.LAYER_KERNELS)),
+    "recorder_notes": Output(
+        1, (recorder_notes.JOB_CLOCKS, recorder_notes.RECORDED_LABELS, recorder_notes.HELD_MEMORY)
+    ),
 }
 
 # What a record's `tool_versions` holds in place of a version, each lower than any.

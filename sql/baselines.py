@@ -15,10 +15,10 @@ VIEWS = ("_baselines",)
 
 # The last three chosen captures set the level, and the others show the noise.
 _SERIES = """CREATE TABLE _chosen_series AS
-    SELECT run_id, -age AS position, pace, member, if(age <= 3, 'baseline', 'history') AS role
+    SELECT run_id, -age AS position, pace, clock_ratio, member, if(age <= 3, 'baseline', 'history') AS role
     FROM _baselines('_targets', '_wanted') WHERE age <= 100
     UNION ALL
-    SELECT run_id, 0, pace, struct_pack(run_id, run, capture), 'judged'
+    SELECT run_id, 0, pace, clock_ratio, struct_pack(run_id, run, capture), 'judged'
     FROM _watched SEMI JOIN _targets USING (run_id, capture) WHERE flaw IS NULL;
     DROP VIEW _series;
     ALTER TABLE _chosen_series RENAME TO _series"""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import duckdb
 
-from podlake.schemas import Table, events, structure
+from podlake.schemas import Table, events, recorder_notes, structure
 from podlake.sql.text import literal
 
 MASK = "***"
@@ -113,6 +113,8 @@ def masked_rows(table: Table, rows: str) -> str:
     if table in (events.EVENT_STATS, events.KIND_STATS):
         text = f"if({_is_secret('text_value')}, '{MASK}', {_text('text_value')})"
         return f"(SELECT * REPLACE ({text} AS text_value) FROM {rows})"
+    if table == recorder_notes.RECORDED_LABELS:
+        return f"(SELECT * REPLACE (if({_is_secret('value')}, '{MASK}', {_text('value')}) AS value) FROM {rows})"
     if table == structure.PLANE_STATS:  # Users put anything here, so a secret can also be a number or bytes.
         others = ("int_value", "uint_value", "double_value", "bytes_value")
         value = f"coalesce(text_value, {', '.join(f'{column}::VARCHAR' for column in others)})"

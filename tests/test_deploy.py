@@ -48,6 +48,8 @@ run "most" {
     dumps_prefix = "logs"
     loader       = "fetch"
     keep_events  = "90d"
+    keep_summaries = "365d"
+    notify_secret = "podlake-notify"
     requester_pays = true
     subnetwork   = "regions/us-central1/subnetworks/private"
   }
@@ -140,4 +142,7 @@ def test_terraform_plans_and_its_requests_fit_dataflows_api(tmp_path):
         "roles/storage.objectViewer",
         "roles/artifactregistry.writer",
     ]
+    (check,) = made["google_cloud_run_v2_job.check[0]"]["template"][0]["template"][0]["containers"]
+    assert check["args"] == ["check", "--notify", "--lake", "gs://my-project-podlake-lake"]
+    assert check["env"][0]["value_source"][0]["secret_key_ref"][0]["secret"] == "podlake-notify"
     assert made["google_storage_notification.dumps[0]"]["object_name_prefix"] == "logs/"

@@ -56,7 +56,11 @@ resource "google_cloud_run_v2_job" "compact" {
       containers {
         image   = local.image
         command = ["podlake"]
-        args    = concat(["compact", "--lake", local.lake], var.keep_events == null ? [] : ["--keep-events", var.keep_events])
+        args = concat(
+          ["compact", "--lake", local.lake],
+          var.keep_events == null ? [] : ["--keep-events", var.keep_events],
+          var.keep_summaries == null ? [] : ["--keep-summaries", var.keep_summaries],
+        )
 
         resources {
           limits = { cpu = "2", memory = "4Gi" }

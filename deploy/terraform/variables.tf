@@ -49,6 +49,24 @@ variable "keep_events" {
   default     = null
 }
 
+variable "keep_summaries" {
+  description = "How long captures stay at all, such as 365d. By default, for ever."
+  type        = string
+  default     = null
+}
+
+variable "notify_secret" {
+  description = "The id of a secret of this project in Secret Manager that holds Apprise URLs. With it, alerts are sent there."
+  type        = string
+  default     = null
+}
+
+variable "check_schedule" {
+  description = "When alerts are looked for, as cron in UTC."
+  type        = string
+  default     = "40 * * * *"
+}
+
 variable "loader" {
   description = "An RE2 pattern for the names of host events that count as waits for input."
   type        = string

@@ -15,6 +15,7 @@ from podlake.transforms.tools import (
     op_costs,
     op_times,
     program_runs,
+    recorder_notes,
     scope_times,
     serving_times,
     setups,
@@ -47,6 +48,7 @@ TOOLS: tuple[Tool, ...] = (
     program_runs.TOOL,
     serving_times.TOOL,
     op_costs.TOOL,
+    recorder_notes.TOOL,
 )
 
 __all__ = ["TOOLS", "Tool", "check_tools"]

@@ -46,7 +46,8 @@ THREAD_WAIT = Names(
     *("$<unknown> acquire", "$threading.py:1087 join", "$_base.py:428 result", "$queue.py:154 get"),
 )
 SLEEP = Names(r"^\$time sleep$", "$time sleep")
-COLLECT_GARBAGE = Names(r"^\$gc collect$", "$gc collect")
+# The second is the annotation of podlake's recorder.
+COLLECT_GARBAGE = Names(r"^(\$gc collect|garbage_collection)$", "$gc collect", "garbage_collection")
 ARRAY_WRITER = Names(
     r"^\$(_?npyio(_impl)?\.py:\d+ save(z(_compressed)?)?|(_?pickle|(\w*pickle\w*|_dill)\.py:\d+) dumps?|\S+ tofile"
     r"|\S+ (serialize_file|save_file))$",

@@ -66,6 +66,8 @@ findings AS (
     -- One that has only crept over its threshold, or changed its subject, is not news.
     WHERE is_current AND confidence = 'high' AND capture_before IS NOT NULL AND NOT is_accepted
         AND present.share - coalesce(past.share, 0) >= (SELECT regression FROM thresholds)
+        -- A stall in one step may only have happened to be recorded.
+        AND (len(steps) IS DISTINCT FROM 1 OR h.capture <> since_capture)
 ),
 rhythms AS (
     SELECT

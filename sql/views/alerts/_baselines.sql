@@ -19,7 +19,7 @@ matching AS MATERIALIZED (
 label_lists AS MATERIALIZED (SELECT run_id, capture, list(key || '=' || value) AS pairs FROM labelled GROUP BY ALL),
 candidates AS (
     SELECT
-        t.run_id, t.capture, b.pace, b.position, b.recorded_at,
+        t.run_id, t.capture, b.pace, b.clock_ratio, b.position, b.recorded_at,
         struct_pack(run_id := b.run_id, run := b.run, capture := b.capture) AS member,
         if(b.run_id = t.run_id, 1e9, coalesce(len(list_intersect(t.pairs, b.pairs)), 0)) AS likeness
     FROM (
@@ -30,7 +30,7 @@ candidates AS (
     QUALIFY likeness = max(likeness) OVER (PARTITION BY t.run_id, t.capture)
 )
 SELECT
-    run_id, capture, member, pace,
+    run_id, capture, member, pace, clock_ratio,
     row_number() OVER (
         PARTITION BY run_id, capture ORDER BY if(member.run_id = run_id, position, 0) DESC, recorded_at DESC, member DESC
     ) AS age

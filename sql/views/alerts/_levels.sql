@@ -1,19 +1,18 @@
 -- One row per capture of `_series` that is judged, with the best level that its run had held before it. Levels are
 -- logarithms of the time for the same work, so their differences are about fractions.
 --
--- level: 0 for the run's first capture.
+-- level: 0 for the run's first capture. Where a change is unknown, it stays as it was.
 -- scatter: The standard deviation of a capture's level, from the last 100 changes between captures.
--- own_noise: The change from the capture before that the variation of their steps could explain.
+-- wander: The square of the error that has added up in `level`.
 -- best: The baseline: its `level`, the number of `captures` that it is the mean of, and the `position` of the last of
 --   them. NULL for the first capture.
-WITH pairs AS (SELECT *, pace AS new, lag(pace) OVER (PARTITION BY run_id ORDER BY position) AS base FROM _series),
-changes AS MATERIALIZED (
+WITH changes AS MATERIALIZED (
     SELECT
-        run_id, position, role,
-        ln(equal_work_ms / base.steady_period_ms) AS change,
-        equal_work_noise_ms / base.steady_period_ms AS own_noise,
-        coalesce(sum(change) OVER (PARTITION BY run_id ORDER BY position), 0) AS level
-    FROM _pace_changes('pairs')
+        *,
+        coalesce(sum(change) OVER history, 0) AS level,
+        coalesce(sum(own_noise ** 2) FILTER (is_by_other_work) OVER history, 0) AS wander
+    FROM _changes
+    WINDOW history AS (PARTITION BY run_id ORDER BY position)
 ),
 scatters AS (
     SELECT
@@ -43,7 +42,10 @@ held AS (
         -- The lowest of many means is low by chance, and the more so the fewer captures it has. So they are ranked
         -- with a handicap.
         list_min([
-            {rank: mean.level + 8 * scatter / sqrt(mean.captures), level: mean.level, captures: mean.captures, position: position}
+            {
+                rank: mean.level + 8 * scatter / sqrt(mean.captures), level: mean.level, captures: mean.captures,
+                position: position, wander: wander
+            }
             FOR mean IN [
                 {captures: least(so_far, 3), level: avg(tame) OVER (history ROWS 2 PRECEDING)},
                 {captures: least(so_far, 9), level: avg(tame) OVER (history ROWS 8 PRECEDING)},
@@ -55,7 +57,7 @@ held AS (
     WINDOW history AS (PARTITION BY run_id ORDER BY position)
 )
 SELECT
-    run_id, position, level, scatter, own_noise,
+    run_id, position, level, scatter, own_noise, wander, change IS NOT NULL AS is_compared,
     coalesce(arg_max(mean, position) FILTER (role = 'baseline') OVER earlier, min(mean) OVER earlier) AS best
 FROM held
 WINDOW earlier AS (PARTITION BY run_id ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)

@@ -1,6 +1,6 @@
 -- One row per run of `_series`: how its last capture there stands against its baseline.
 --
--- change_fraction: The growth of the time for the same work; NULL if there is no capture before.
+-- change_fraction: The growth of the time for the same work; NULL if no capture before has work alike.
 -- allowed_fraction: The growth that one capture alone may have.
 -- since_position: The capture where the open regression began.
 -- base_position: The capture before that, or else before the last, which is most like the baseline.
@@ -8,7 +8,7 @@ WITH verdicts AS MATERIALIZED (FROM _verdicts),
 latest AS MATERIALIZED (
     SELECT
         run_id,
-        unnest(arg_max(struct_pack(position, level, is_open, allowance, baseline), position)),
+        unnest(arg_max(struct_pack(position, level, is_open, is_compared, allowance, baseline), position)),
         coalesce(max(position) FILTER (NOT is_open), -1) AS last_closed
     FROM verdicts
     GROUP BY run_id
@@ -47,8 +47,8 @@ bases AS (
 SELECT
     run_id, position, is_open, since_position,
     coalesce(base_position, baseline.position) AS base_position,
-    exp(level - baseline.level) - 1 AS change_fraction,
-    if(baseline IS NULL, NULL, exp(allowance) - 1) AS allowed_fraction
+    if(is_open OR is_compared, exp(level - baseline.level) - 1, NULL) AS change_fraction,
+    if(change_fraction IS NULL, NULL, exp(allowance) - 1) AS allowed_fraction
 FROM latest
 LEFT JOIN onsets USING (run_id)
 LEFT JOIN bases USING (run_id)

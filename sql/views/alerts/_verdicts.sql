@@ -14,10 +14,10 @@ WITH measured AS (
         [
             greatest(most, least(
                 (t.noise + if(span = 2, 0.25, 1)) * scatter * sqrt(1 / span + 1 / best.captures), ln(1 + t.most_noise)
-            ))
+            ), sqrt(wander - best.wander))
             FOR span IN [1, 2, 4]
         ] AS allowances,
-        greatest(allowances[1], ln(1 + own_noise)) AS allowance,
+        greatest(allowances[1], own_noise) AS allowance,
         -- The levels of this capture and of the three before, the newest first.
         list_reverse(list(level) OVER (PARTITION BY run_id ORDER BY position ROWS 3 PRECEDING)) AS recent
     FROM _levels AS l
@@ -48,4 +48,4 @@ states AS (
         ) OVER (PARTITION BY run_id ORDER BY position), false) AS is_open
     FROM anchored
 )
-SELECT run_id, position, level, is_open, scatter, allowance, if(is_open, anchor, best) AS baseline FROM states
+SELECT run_id, position, level, is_open, is_compared, allowance, if(is_open, anchor, best) AS baseline FROM states

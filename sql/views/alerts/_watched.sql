@@ -2,6 +2,7 @@
 --
 -- recorded_at: When the recording began in UTC; or else the time in its folder's name, or that of its ingest.
 -- pace: Its row of `_paces`.
+-- clock_ratio: The time per step by the job's own clock against that in the recording; NULL without the recorder.
 -- flaw: Why it cannot be judged, as the end of a sentence; NULL if it can.
 -- is_accepted: It is the last capture of its run that `podlake check --accept` has seen, or is before that one.
 WITH files AS (
@@ -32,12 +33,13 @@ captures AS (
         SELECT run_id, capture, try_cast(value AS DOUBLE) AS stated_devices FROM _capture_labels WHERE key = 'job_devices'
     ) USING (run_id, capture)
     LEFT JOIN (SELECT run_id, capture, p AS pace FROM _paces AS p) USING (run_id, capture)
+    LEFT JOIN (SELECT run_id, capture, clocked_ms FROM _clocks WHERE scope = '') USING (run_id, capture)
     LEFT JOIN (SELECT run_id, capture, true AS is_analysed FROM _answers) USING (run_id, capture)
     WINDOW history AS (PARTITION BY run_id ORDER BY position)
 )
 SELECT
     run_id, run, capture, position, is_latest, coalesce(started_at, named_at, ingested_at) AS recorded_at, ingested_at,
-    pace, coalesce(is_analysed, false) AS is_analysed,
+    pace, clocked_ms / nullif(pace.steady_period_ms, 0) AS clock_ratio, coalesce(is_analysed, false) AS is_analysed,
     CASE
         WHEN is_analysed IS NULL THEN 'has not been analysed yet; run `podlake ingest` or `podlake compact`'
         WHEN is_partial THEN 'is partial; see `podlake show problems`'

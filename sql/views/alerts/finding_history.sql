@@ -25,7 +25,7 @@ sightings AS (
 )
 SELECT
     run_id, run, arg_max(capture, position) AS capture, finding_id,
-    unnest(arg_max(struct_pack(kind, title, subject, confidence, lost_ms_per_step, lost_fraction), position)),
+    unnest(arg_max(struct_pack(kind, title, subject, confidence, lost_ms_per_step, lost_fraction, steps), position)),
     arg_min(s.capture, position) AS first_capture,
     arg_min(recorded_at, position) AS first_seen_at,
     arg_max(recorded_at, position) AS last_seen_at,

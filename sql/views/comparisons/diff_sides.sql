@@ -49,7 +49,7 @@ described AS MATERIALIZED (
         -- Whether it has all hosts of its job; NULL where neither PyTorch nor a label states the job's size.
         CASE
             WHEN len(ranks) > 0 AND world_size IS NOT NULL THEN len(ranks) >= world_size
-            WHEN run_id IN (SELECT run_id FROM _job_labels WHERE name = 'job_devices' AND number IS NOT NULL)
+            WHEN (run_id, capture) IN (SELECT (run_id, capture) FROM _capture_labels WHERE key = 'job_devices')
                 THEN workers >= job_devices
         END AS is_whole
     FROM sides

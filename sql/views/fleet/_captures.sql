@@ -1,7 +1,7 @@
 -- One row per capture with a readable profile: where it belongs in the fleet.
 --
 -- day: The day of the recording in UTC; by its folder's name, or else by its ingest, if the files have no clock.
--- labels: The run's labels, as a map.
+-- labels: The labels that hold for it, as a map.
 WITH captures AS (
     SELECT
         run_id, run, capture,
@@ -19,5 +19,5 @@ SELECT captures.*, device_seconds, coalesce(labels, MAP {}) AS labels
 FROM captures
 LEFT JOIN (FROM _summaries WHERE profile_id IS NULL) USING (run_id, run, capture)
 LEFT JOIN (
-    SELECT run_id, map_from_entries(list((key, value) ORDER BY key)) AS labels FROM _labels GROUP BY run_id
-) USING (run_id)
+    SELECT run_id, capture, map_from_entries(list((key, value) ORDER BY key)) AS labels FROM _capture_labels GROUP BY ALL
+) USING (run_id, capture)

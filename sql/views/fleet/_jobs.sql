@@ -19,33 +19,21 @@ WITH sizes AS (
     GROUP BY ALL
 ),
 stated AS (
-    SELECT
-        h.run_id, run, capture, position,
-        map_from_entries(list((name, number) ORDER BY name) FILTER (number IS NOT NULL)) AS numbers
-    FROM _history AS h
-    LEFT JOIN (
-        -- A label without a capture holds from the first, unless that has one of its own.
-        SELECT run_id, name, position AS first_position, arg_max(number, since IS NOT NULL) AS number
-        FROM (
-            SELECT l.run_id, name, since, number, if(since IS NULL, 1, position) AS position
-            FROM _job_labels AS l
-            LEFT JOIN _history AS named ON named.run_id = l.run_id AND named.capture = since
-        )
-        GROUP BY ALL
-    ) AS l ON l.run_id = h.run_id AND first_position = position
-    GROUP BY ALL
+    SELECT run_id, capture, map_from_entries(list((key, number) ORDER BY key)) AS numbers
+    FROM (SELECT *, try_cast(value AS DOUBLE) AS number FROM _capture_labels)
+    WHERE number BETWEEN 1e-30 AND 1e30
+    GROUP BY run_id, capture
 )
 SELECT
     run_id, run, capture,
     position = count(*) OVER (PARTITION BY run_id, run) AS is_latest,
-    last_value(numbers['examples_per_step'] IGNORE NULLS) OVER so_far AS examples_per_step,
-    last_value(numbers['tokens_per_step'] IGNORE NULLS) OVER so_far AS tokens_per_step,
-    last_value(numbers['model_flops_per_step'] IGNORE NULLS) OVER so_far AS model_flops_per_step,
-    ceil(least(coalesce(last_value(numbers['job_devices'] IGNORE NULLS) OVER so_far, recorded), 1e12))::BIGINT
-        AS job_devices,
-    last_value(numbers['job_hours'] IGNORE NULLS) OVER so_far / count(*) OVER (PARTITION BY run_id, run) AS job_hours,
-    last_value(numbers['price_per_device_hour'] IGNORE NULLS) OVER so_far AS price_per_device_hour,
+    numbers['examples_per_step'] AS examples_per_step,
+    numbers['tokens_per_step'] AS tokens_per_step,
+    numbers['model_flops_per_step'] AS model_flops_per_step,
+    ceil(least(coalesce(numbers['job_devices'], recorded), 1e12))::BIGINT AS job_devices,
+    numbers['job_hours'] / count(*) OVER (PARTITION BY run_id, run) AS job_hours,
+    numbers['price_per_device_hour'] AS price_per_device_hour,
     recorded_devices::BIGINT AS recorded_devices
-FROM stated
+FROM _history
 JOIN sizes USING (run_id, capture)
-WINDOW so_far AS (PARTITION BY run_id, run ORDER BY position)
+LEFT JOIN stated USING (run_id, capture)

@@ -7,7 +7,11 @@
 -- started_at: When the recording began, in UTC, if the files say.
 -- input_bound: `input_fraction` is 5% or more, or as `thresholds.input` says.
 -- compute_32bit_fraction: The share on wider types.
--- unprofiled_period_ms: The estimated wall time per step without the profiler.
+-- profiler_ms: The part of `steady_period_ms` that the profiler itself causes. NULL if it can be neither measured nor,
+--   with few host events, estimated.
+-- unprofiled_period_ms: The wall time per step without the profiler.
+-- is_overhead_measured: Those two go by the job's own clock, which podlake's recorder reads. Or else they are estimates.
+-- long_run_period_ms: By that clock, the mean of all steps since the recording before, with every checkpoint and stall.
 -- is_partial: A file of the capture was rejected or lacks data; see `problems`.
 WITH files AS (
     SELECT
@@ -36,7 +40,16 @@ SELECT
     host_idle_fraction, device_op_fraction, host_eager_fraction, device_eager_fraction, is_partial,
     warmup_steps, steady_period_ms, offload_ms, barrier_ms, costed_fraction, min_flops_utilization,
     checkpoint_ms, eval_ms, gc_ms, eager_ms, sync_ms,
-    profiler_ms, steady_period_ms - profiler_ms AS unprofiled_period_ms
+    CASE
+        WHEN clocked_ms IS NULL THEN s.profiler_ms
+        -- The steps that were timed may have had no such stall, so the difference would not be the profiler's.
+        WHEN checkpoint_ms + eval_ms + gc_ms + compile_ms > 0.05 * steady_period_ms THEN NULL
+        WHEN steady_period_ms IS NOT NULL THEN greatest(steady_period_ms - clocked_ms, 0)
+    END AS profiler_ms,
+    coalesce(clocked_ms, steady_period_ms - s.profiler_ms) AS unprofiled_period_ms,
+    clocked_ms IS NOT NULL AS is_overhead_measured,
+    long_run_period_ms
 FROM files
-LEFT JOIN _covered('summaries') USING (run_id, run, capture, scope)
+LEFT JOIN _covered('summaries') AS s USING (run_id, run, capture, scope)
+LEFT JOIN _clocks USING (run_id, capture, scope)
 WHERE hosts > 0
