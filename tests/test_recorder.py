@@ -133,7 +133,7 @@ def test_its_notes_reach_the_views_and_a_recorded_checkpoint_is_no_regression(st
         ("1020", 12, 10, 2, None, 0, "abc", "***"),
         ("1050", 22, 10, None, 10, 10, "def", "***"),
     ]
-    assert ask(lake, "SELECT DISTINCT category, bytes FROM podlake_held_memory ORDER BY 2") == [
+    assert ask(lake, "SELECT DISTINCT category, bytes FROM memory_breakdown WHERE run = 'job' ORDER BY 2") == [
         ("unknown", 50),
         ("parameters", 100),
         ("optimizer", 200),

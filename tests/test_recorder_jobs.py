@@ -53,8 +53,8 @@ def test_two_ranks_record_the_same_steps_and_the_late_one_is_named(tmp_path, job
     ) == [(2, 4, "straggler", "rank1", "2", 40)]
     assert answer("SELECT is_overhead_measured, unprofiled_period_ms > 100 FROM overview") == [(True, True)]
     if job == "ddp":
-        held = "SELECT DISTINCT category, bytes FROM memory_breakdown WHERE category = 'parameters'"
-        assert answer(held) == [("parameters", 4 * (64 * 64 + 64))]
+        held = "SELECT DISTINCT bytes, inferred_bytes FROM memory_breakdown WHERE category = 'parameters'"
+        assert answer(held) == [(4 * (64 * 64 + 64), 0)]
 
 
 @needs_frameworks

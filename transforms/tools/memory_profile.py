@@ -116,7 +116,7 @@ def _holders(live: pa.Table, residents: Residents, peak: Row, earlier: str) -> I
     for name, category, size in (*held, (earlier, memory.UNKNOWN, room), stack):
         if size > 0:
             row = {"op_name": name, "allocation_bytes": _clip(size), "category": memory.CATEGORIES[category]}
-            yield row | {"occurrences": 1, "is_inferred": category in _RESIDENTS}
+            yield row | {"occurrences": 1, "is_inferred": category in _RESIDENTS.keys() - residents.measured}
 
 
 def _growth_columns(rows: pa.Table, uses: Uses, own: Array, growth: Growth | None) -> Row:

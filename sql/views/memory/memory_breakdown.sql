@@ -1,5 +1,5 @@
 -- One row per device and category: what its memory holds at the peak. A host whose devices recorded no allocations has
--- the compiler's plan for its largest program instead.
+-- the compiler's plan for its largest program instead; or else what podlake's recorder found in use between two steps.
 --
 -- device: The allocator, as in `memory_summary`; for a plan, the first device that runs it.
 -- bytes: The memory at the peak.
@@ -28,6 +28,10 @@ held AS (
         JOIN (SELECT profile_id, sum(bytes) AS planned FROM _planned_uses GROUP BY ALL) USING (profile_id)
         WHERE 2 * peak_bytes::DOUBLE >= planned
     )
+    UNION ALL BY NAME
+    SELECT run_id, run, capture, host, profile_id, device, category, bytes, true AS is_minimum
+    FROM _held_memory
+    WHERE profile_id NOT IN (SELECT profile_id FROM _memory_peaks UNION SELECT profile_id FROM _planned_uses)
 )
 SELECT
     run_id, run, capture, host, profile_id, device, category,

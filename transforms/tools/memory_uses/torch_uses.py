@@ -10,6 +10,7 @@ import pyarrow as pa
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.devices.allocations import Allocations
 from podlake.transforms.normalize.frameworks.pytorch.events import around, op_kinds, within
+from podlake.transforms.normalize.notes import recorder_notes
 from podlake.transforms.numeric.arrays import Array, sum_by, to_numpy
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.memory_uses.torch_model import Lasting, model_sizes
@@ -55,6 +56,7 @@ def torch_uses(profile: Profile, found: Allocations) -> Uses:
     products = timeline.start[timeline.named(pytorch.MATRIX_TYPE)]
     is_resident = found.is_allocation & (freed == _NEVER) & (made < (products.min() if len(products) else 0))
     names, residents = found.allocator_names, []
+    notes = recorder_notes(timeline)
     homes = [name for name in names if name != "CPU"] or ([] if profile.devices else names)
     for allocator, name in enumerate(names):
         own = size * (found.allocator == allocator)
@@ -63,10 +65,20 @@ def torch_uses(profile: Profile, found: Allocations) -> Uses:
             state=int(own[(category == memory.OPTIMIZER) & (freed == _NEVER)].sum()),
         )
         held = model_sizes(profile, recorded, has_all=homes == [name]) if name in homes else Residents({})
+        if notes and name in notes.held_bytes:
+            held = _with_measured(held, notes.held_bytes[name])
         if not 0 < held.sizes.get(memory.PARAMETERS, 0) <= 2 * own[is_resident].sum():
             is_resident &= found.allocator != allocator
         residents.append(held._replace(is_counted=name != "CPU"))
     return Uses(partial(_describe, profile, found, category, op), residents, is_resident)
+
+
+def _with_measured(held: Residents, noted: dict[str, int]) -> Residents:
+    """Residents with the sizes that the recorder noted. Gradients stay as inferred, since a step may free those."""
+    sizes = {each: noted.get(memory.CATEGORIES[each], 0) for each in (memory.PARAMETERS, memory.OPTIMIZER)}
+    measured = {category: size for category, size in sizes.items() if size}
+    frozen = 0 if memory.PARAMETERS in measured else held.frozen
+    return Residents({**held.sizes, **measured}, frozen, measured=frozenset(measured))
 
 
 def _describe(profile: Profile, found: Allocations, category: Array, op: Array, rows: Array) -> dict[str, pa.Array]:

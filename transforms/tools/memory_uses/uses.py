@@ -17,11 +17,13 @@ class Residents(NamedTuple):
         sizes: Bytes by category.
         frozen: The part of the parameters that only their uses imply, which count a shared weight more than once.
         is_counted: Whether the allocator's totals include what was allocated before the recording.
+        measured: The categories whose sizes podlake's recorder has measured.
     """
 
     sizes: Mapping[int, int]
     frozen: int = 0
     is_counted: bool = True
+    measured: frozenset[int] = frozenset()
 
 
 class Uses(NamedTuple):
