@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import duckdb
 
-from podlake.cli.parts import communication, memory, serving
+from podlake.cli.parts import clock, communication, memory, serving
 from podlake.cli.results import Values, fetch
 
-_PARTS = (serving, communication, memory)
+_PARTS = (clock, serving, communication, memory)
 VIEWS = tuple(view for part in _PARTS for view in part.VIEWS)
 
 
