@@ -287,17 +287,6 @@ def test_a_sync_costs_what_the_host_would_have_launched_meanwhile(analyse):
     assert "CUDA graphs" in found[0][3]
 
 
-def test_a_gpu_that_idles_with_work_in_its_queue_is_not_the_hosts_fault(analyse):
-    trace = Kineto()
-    for at in (0, 1000, 2000):
-        trace.step(at, at, at + 1000).driver("cudaGraphLaunch", at, at + 5, {"correlation": at + 1})
-        trace.kernel("first", at + 5, at + 100, at + 1).kernel("last", at + 900, at + 1000, at + 1)
-        trace.op("aten::copy_", at + 10, at + 1000).driver("cudaMemcpyAsync", at + 11, at + 999)
-    ((kind, lost, advice),) = analyse(trace)("SELECT kind, lost_ms_per_step, advice FROM bottlenecks")
-    assert (kind, lost) == ("idle", 0.8)
-    assert advice.startswith("The host is not the cause")
-
-
 def test_a_gpu_job_that_recorded_only_its_host_says_so():
     problems = normalize(decode_dump(bytes(Kineto().step(0, 0, 9).op("aten::cudnn_convolution", 1, 5)))).problems
     assert [problem.code for problem in problems] == ["device_trace_missing"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from podlake.transforms.normalize.calls.call_tree import CallTree
-from podlake.transforms.normalize.calls.dispatches import Dispatches
+from podlake.transforms.normalize.calls.dispatches import MATRIX, Dispatches
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.steps.spans import Steps
 from podlake.transforms.normalize.timeline import Timeline
@@ -115,7 +115,7 @@ def _feeders(tree: CallTree, phase: Array, calls: Dispatches, steps: Steps) -> A
     """Find the calls of user functions that make each step's batch, where no name gives them away.
 
     The tracer shows a generator like any other function, so it is told by its rhythm: it runs before each step (a
-    logger runs after), and it reads no results. Inside a step marker, or if the recording shows neither end of the
+    logger runs after), and it neither reads results nor multiplies matrices. Inside a step marker, or if the recording shows neither end of the
     loop, the steps must also copy data from the host.
     """
     mains = np.sort(tree.start[tree.find(calls.events[calls.function == calls.main])])
@@ -126,6 +126,7 @@ def _feeders(tree: CallTree, phase: Array, calls: Dispatches, steps: Steps) -> A
     if len(mains) < 2 or not len(made):
         return made[:0]
     reads_results = trees.ancestors(tree.parent, np.flatnonzero(tree.named(phases.RESULT_WAIT)))
+    multiplies = trees.ancestors(tree.parent, tree.find(calls.events[calls.traits & MATRIX != 0]))
     transfers = np.flatnonzero(tree.named(jax.TRANSFER) & (every < tree.main))
     is_fed = len(np.unique(np.searchsorted(mains, tree.start[transfers]))) >= _EVERY_STEP * len(mains)
     markers = tree.find(steps.markers)
@@ -133,7 +134,7 @@ def _feeders(tree: CallTree, phase: Array, calls: Dispatches, steps: Steps) -> A
     function = group(tree.name[made])[0]
     for own in np.split(made[np.argsort(function, kind="stable")], np.cumsum(np.bincount(function))[:-1]):
         slots = np.unique(np.searchsorted(mains, tree.start[own[length[own] >= _SUBSTANTIAL * np.median(length[own])]]))
-        if len(slots) < _EVERY_STEP * (len(mains) - 1) or reads_results[own].any():
+        if len(slots) < _EVERY_STEP * (len(mains) - 1) or (reads_results | multiplies)[own].any():
             continue
         leads, trails = slots[0] == 0, slots[-1] == len(mains)
         is_marked = (containing(tree.start[markers], tree.end[markers], tree.start[own]) != NONE).any()
