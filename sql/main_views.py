@@ -36,7 +36,6 @@ MAIN_VIEWS = {
         "tf_data_bottlenecks": "the iterator that each pipeline waits for",
         "memory_summary": "each allocator's peak",
         "memory_breakdown": "that peak as parameters, activations and so on",
-        "memory_at_peak": "the allocations that make up that peak",
     },
     "How fast is it, and did it get slower?": {
         "serving_summary": "a server's time per token, rates and batches",

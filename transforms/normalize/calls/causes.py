@@ -115,8 +115,8 @@ def _feeders(tree: CallTree, phase: Array, calls: Dispatches, steps: Steps) -> A
     """Find the calls of user functions that make each step's batch, where no name gives them away.
 
     The tracer shows a generator like any other function, so it is told by its rhythm: it runs before each step (a
-    logger runs after), and it neither reads results nor multiplies matrices. Inside a step marker, or if the recording shows neither end of the
-    loop, the steps must also copy data from the host.
+    logger runs after), and it neither reads results nor multiplies matrices. Inside a step marker, or if the recording
+    shows neither end of the loop, the steps must also copy data from the host.
     """
     mains = np.sort(tree.start[tree.find(calls.events[calls.function == calls.main])])
     if calls.main == NONE or len(mains) < 2:
