@@ -16,7 +16,11 @@ _GROUPS = """SELECT
         sum(exposed_ms_per_step) AS exposed_ms_per_step,
         weighted_avg(waiting_fraction, total_us) AS waiting_fraction,
         weighted_avg(bus_gb_per_s, total_us) AS bus_gb_per_s,
-        replace(arg_max(limited_by, blocked_transfer_us), '_', ' ') AS limited_by, bool_or(is_minimum) AS is_minimum
+        if(
+            weighted_avg(group_uses.waiting_fraction, total_us) > 0.5, 'waiting for peers',
+            replace(arg_max(limited_by, blocked_transfer_us), '_', ' ')
+        ) AS limited_by,
+        bool_or(is_minimum) AS is_minimum
     FROM group_uses WHERE capture = $capture GROUP BY parallelism, group_size
     QUALIFY sum(total_us) >= 0.01 * sum(sum(total_us)) OVER ()
         OR sum(group_uses.exposed_ms_per_step) > 0.01 * sum(sum(group_uses.exposed_ms_per_step)) OVER ()

@@ -89,19 +89,19 @@ def _used(profile: Profile) -> Counter[Shape]:
     # The owner of an op is its call of a module, or else its step, counted downwards from -1.
     owner = np.where(module != NONE, module, -2 - profile.steps.of_event[weighted])
     calls: dict[int, Counter[Shape]] = defaultdict(Counter)
-    tables = set[Shape]()
+    tables, passes = set[Shape](), Counter[int]()
     for positions, names in memory.WEIGHTED_OPS:
         own = timeline.host_kinds(names)[timeline.kind[weighted]]
         for each, shapes in _by_owner(timeline, weighted[own], owner[own], positions).items():
             calls[each] += shapes
+            passes[each] = 1 if each >= 0 else math.gcd(passes[each], *shapes.values())
             tables |= shapes.keys() if positions == (0,) else set()
     if profile.steps.names:
         calls.pop(-2 - NONE, None)
     layers: dict[int, Counter[Shape]] = defaultdict(Counter)
     for each, shapes in calls.items():
-        passes = 1 if each >= 0 else math.gcd(*shapes.values())
         name = int(timeline.name_codes(np.array([each]))[0]) if each >= 0 else NONE
-        layers[name] |= Counter({shape: count // passes for shape, count in shapes.items()})
+        layers[name] |= Counter({shape: count // passes[each] for shape, count in shapes.items()})
     used = sum(layers.values(), Counter[Shape]())
     return used - Counter(shape for shape in tables if used[shape] == 2)
 

@@ -26,6 +26,7 @@ async function drawTab({ data, host, hosts, oneHost }) {
   const all = data.memory_viewer.filter((row) => host == null || row.hosts.includes(host));
   const programs = all.filter((row) => row.is_drawn);
   if (!programs.length) return empty(`The file of ${host} holds no XLA program with a buffer assignment.`);
+  const { own } = await oneHost(programs[0].host, "has the largest plan");
   const short = shortener(
     programs.map((each) => each.program ?? "unknown"),
     40,
@@ -103,7 +104,6 @@ async function drawTab({ data, host, hosts, oneHost }) {
   const count = host == null ? data.memory_viewer.total : all.length;
   const cut =
     count > programs.length && `The ${programs.length} largest of ${digits(count)} plans; podlake sql has all.`;
-  const { own } = await oneHost(programs[0].host, "has the largest plan");
   return [
     h(".controls", menu, note(host != null && `On ${host}. `, cut)),
     body,

@@ -45,6 +45,7 @@ SELECT
     ) || concat(
         if(is_told, ' It holds ' || shares || '.', ''),
         if(coalesce(category, 'activations') IN ('activations', 'temporary'), ' The most is held by ' || op_name || '.', ''),
+        if(growth_bytes_per_step > 0, format(' It gains {:.3g} MB in each step.', growth_bytes_per_step / 1e6), ''),
         if(can_donate, format(' Arguments of {} that take {:.0f}% could be donated.', program, 100 * donated_bytes / peak_bytes), '')
     ) AS evidence,
     coalesce(
