@@ -112,7 +112,7 @@ def make_logs(logs):
         **{f"{name}/h.xplane.pb": steady(80 + place, 3) for place, name in enumerate(LONG)},
         "quick/h.xplane.pb": steady(75, 3),
         "broken/h.xplane.pb": b"",
-        "server/h.pt.trace.json": engine((vllm_mark(2, 90), 80, 5), *[(vllm_mark(running=2), 20, 5)] * 3),
+        "server/h.pt.trace.json": engine((vllm_mark(2, 90), 800, 5), *[(vllm_mark(running=2), 400, 5)] * 3),
         "stepless/h.xplane.pb": stepless,
         "torch/h.pt.trace.json.gz": (TESTS / "recordings/torch.pt.trace.json.gz").read_bytes(),
     }

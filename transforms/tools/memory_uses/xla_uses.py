@@ -57,17 +57,23 @@ def _of_op(named: scopes.Named | None) -> int:
 
 
 def donations(heap: Heap) -> list[tuple[Buffer, Buffer]]:
-    """Pair the outputs that have memory of their own with arguments of the same shape that could give them theirs.
+    """Pair the outputs that have memory of their own with arguments of the same size that could give them theirs.
 
-    Arguments that are named as state come first, since a batch can have such a shape by chance.
+    An output's memory can go by a temporary that has it first, so an argument that is named as state needs only its
+    size. Any other needs its shape too, and comes last, since a batch can have that by chance.
     """
-    outputs: dict[str | None, list[Buffer]] = defaultdict(list)
+    outputs: dict[int, list[Buffer]] = defaultdict(list)
     for buffer in heap.fixed:
-        if buffer.group == "output" and buffer.shape:
-            outputs[buffer.shape].append(buffer)
+        if buffer.group == "output":
+            outputs[buffer.size].append(buffer)
     arguments = (buffer for buffer in heap.fixed if buffer.group == "parameter" and not buffer.is_donated)
-    in_order = sorted(arguments, key=lambda buffer: _of_argument(buffer) == memory.UNKNOWN)
-    return [(buffer, outputs[buffer.shape].pop()) for buffer in in_order if outputs[buffer.shape]]
+    pairs = []
+    for argument in sorted(arguments, key=lambda buffer: _of_argument(buffer) == memory.UNKNOWN):
+        is_state, alike = _of_argument(argument) != memory.UNKNOWN, outputs[argument.size]
+        fitting = (at for at, each in enumerate(alike) if is_state or each.shape == argument.shape)
+        if (at := next(fitting, None)) is not None:
+            pairs.append((argument, alike.pop(at)))
+    return pairs
 
 
 def buffer_uses(heap: Heap) -> list[tuple[str, str | None]]:

@@ -39,7 +39,11 @@ function drawTab({ data, allHosts }) {
         named("process_group", "Group"),
         named("group_size", "Ranks"),
         kept("exposed_ms_per_step", "Exposed"),
-        { key: "limited_by", draw: (row) => (row.limited_by ? sentence(row.limited_by) : MISSING) },
+        {
+          key: "limited_by",
+          label: "Transfers limited by",
+          draw: (row) => (row.limited_by ? sentence(row.limited_by) : MISSING),
+        },
         named("calls_per_step", "Calls"),
         named("bytes_per_step", "Bytes"),
         named("waiting_fraction", "Waiting"),
