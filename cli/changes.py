@@ -19,9 +19,13 @@ _NEW_LABELS = """WITH facts AS (
     SELECT key, value FROM facts WHERE (run_id, capture) = ($3, $4)
     EXCEPT SELECT key, value FROM facts WHERE (run_id, capture) = ($1, $2)
     ORDER BY ALL"""
+_IS_SAME_WORK = """WITH pair AS (
+        SELECT b.pace AS base, n.pace AS new FROM _watched AS b, _watched AS n
+        WHERE (b.run_id, b.capture, n.run_id, n.capture) = ($1, $2, $3, $4)
+    )
+    SELECT abs(ln(equal_work_ms / new.steady_period_ms)) <= 0.1 FROM _pace_changes('pair')"""
 _EXPLAINS = 0.25  # The share of a change from which a host or a layer is worth naming.
 _LABELS_NAMED = 4
-_TOTALS = ("base_ms_per_step", "change_ms_per_step")
 
 
 def leading(phases: list[Row], change_ms: float) -> Row | None:
@@ -52,18 +56,13 @@ def most_changed(row: Row) -> str:
     return f" What changed most is {where[0].lower()}{where[1:]}, by {change} a step{inside}."
 
 
-def cause(
-    database: duckdb.DuckDBPyConnection, base: tuple[str, str], new: tuple[str, str], since: str, growth: float
-) -> Row:
-    """What grew from one capture to another, each a `run_id` and a name; and the labels that came with `since`.
-
-    `growth` is that of the time for the same work.
-    """
-    phases = rows(database, f"FROM phase_diff{_CAPTURES}", [*base, *new])
-    base_ms, change_ms = (sum(row[name] for row in phases if not row["host"]) for name in _TOTALS)
+def cause(database: duckdb.DuckDBPyConnection, base: tuple[str, str], new: tuple[str, str], since: str) -> Row:
+    """What grew from one capture to another, each a `run_id` and a name; and the labels that came with `since`."""
     # Where a step does other work than before, its phases have changed for that reason too.
-    is_same_work = change_ms > 0 and abs(change_ms - growth * base_ms) <= 0.1 * (base_ms + change_ms)
-    lead = (leading(phases, change_ms) if is_same_work else None) or {}
+    ((is_same_work,),) = database.execute(_IS_SAME_WORK, [*base, *new]).fetchall()
+    phases = rows(database, f"FROM phase_diff{_CAPTURES}", [*base, *new]) if is_same_work else []
+    change_ms = sum(row["change_ms_per_step"] for row in phases if not row["host"])
+    lead = (leading(phases, change_ms) if change_ms > 0 else None) or {}
     found = {name: lead.get(name) for name in ("phase", "host", "change_ms_per_step", "function", "source_line")}
     layers = rows(database, _LAYER, [*base, *new]) if lead else []
     layer = next((row for row in layers if row["change_ms_per_step"] >= _EXPLAINS * change_ms), {})

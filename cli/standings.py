@@ -92,7 +92,7 @@ def _standing(database: duckdb.DuckDBPyConnection, row: Row, found: list[Row]) -
         alert["cause"] = None
         if alert["kind"] == "regression":
             new = (row["run_id"], alert["capture"])
-            alert["cause"] = changes.cause(database, base, new, alert["since_capture"], alert["change_fraction"])
+            alert["cause"] = changes.cause(database, base, new, alert["since_capture"])
             alert["message"] += changes.in_words(alert["cause"])
     if "regression" in kinds:
         verdict = "regressed"

@@ -114,7 +114,7 @@ def keras(to):
 
     from podlake_recorder.keras import RecorderCallback
 
-    def save(*_):
+    def save(*_, **__):
         with callback.recorder.checkpoint():
             time.sleep(0.1)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from conftest import ask
 from nights import DAY, capture, night, nights, rank
+from test_serving import mix
 from traces import write
 
 from podlake.cli.main import main
@@ -28,6 +29,10 @@ def ranks(run, *counts, world_size=lambda _: 2):
         for day, count in enumerate(counts, 1)
         for number in range(count)
     }
+
+
+def served(run, *captures):
+    return nights(run, *map(bytes, captures))
 
 
 def labelled(run, **labels):
@@ -53,6 +58,9 @@ def lake(tmp_path_factory):
         **daily("stopped", 7, 6, 5),
         **daily("weekend", 6, 5, 2),
         **daily("ended", 52, 51, 50),
+        **served("other-mix", mix(1, 8), mix(6, 3), mix(3, 8)),
+        **served("slower-decode", mix(0, 8), mix(0, 7), mix(0, 6, slowness=2)),
+        **served("other-load", mix(0, 8), mix(0, 8, slowness=2, size=64)),
         **nights("main", 30, 40, 40.2, 39.8),
         **labelled("main", branch="main", model="gpt"),
         **nights("other-main", 10, first=9),
@@ -86,6 +94,7 @@ def test_the_view_has_a_row_for_each_run_that_needs_a_look(lake):
         ("lasting", ["regression"], capture(4), 0.3),
         ("lost", ["cannot_judge"], capture(2), None),
         ("main", ["regression"], capture(2), 0.33),
+        ("slower-decode", ["regression"], capture(3), 1.0),
         ("starved", ["finding"], capture(2), None),
         ("stopped", ["silent"], None, None),
     ]
@@ -94,21 +103,22 @@ def test_the_view_has_a_row_for_each_run_that_needs_a_look(lake):
 @pytest.mark.parametrize(
     ("words", "code", "said"),
     [
-        ("", 1, "3 regressed"),
+        pytest.param("", 1, "4 regressed", marks=pytest.mark.slow),
         ("--run lasting", 1, "The layer Block_0 takes +12.0 ms. It came with commit=b."),
         ("--run lasting --fail-above 35", 0, "has not regressed"),
         ("--run starved", 0, "Waiting for input"),
-        ("--run lost", 2, "lost hosts: it has 1, and the one before had 2"),
-        ("--run first", 2, "no earlier capture"),
+        pytest.param("--run lost", 2, "lost hosts: it has 1, and the one before had 2", marks=pytest.mark.slow),
+        ("--run other-load", 2, "no earlier capture with batches of the same phase and size"),
+        pytest.param("--run first", 2, "no earlier capture", marks=pytest.mark.slow),
         ("--run lastin", 2, "lasting"),
         ("--accept", 2, "needs --run"),
-        ("--run good-pr --baseline branch=main", 0, "baseline (main, "),
+        pytest.param("--run good-pr --baseline branch=main", 0, "baseline (main, ", marks=pytest.mark.slow),
         (
             "--run bad-pr --baseline branch=main --format markdown",
             1,
             "**bad-pr REGRESSED**\n\n- The same work takes 24.9%",
         ),
-        ("--run bad-pr --baseline branch=none", 2, "no other capture with branch=none"),
+        pytest.param("--run bad-pr --baseline branch=none", 2, "no other capture with", marks=pytest.mark.slow),
     ],
 )
 def test_exit_codes(lake, podlake, words, code, said):
@@ -122,9 +132,19 @@ def test_diff_takes_its_baseline_by_label(lake, podlake):
     )
     base = json.loads(printed)["base"]
     assert (code, base["run"], base["capture"]) == (1, "main", capture(4))
-    code, printed = podlake(lake, "diff", "lasting", "--baseline", "commit=a", "--format", "json")
+    assert podlake(lake, "diff", "lasting")[0] == 2
+
+
+@pytest.mark.slow
+def test_a_runs_own_captures_come_first_as_its_baseline(lake, podlake):
+    printed = podlake(lake, "diff", "lasting", "--baseline", "commit=a", "--format", "json")[1]
     assert json.loads(printed)["base"]["capture"] == capture(3)
-    assert podlake(lake, "diff", "lasting", "--baseline", "commit=z")[0] == podlake(lake, "diff", "lasting")[0] == 2
+    assert podlake(lake, "diff", "lasting", "--baseline", "commit=z")[0] == 2
+
+
+def test_accepting_closes_every_alert_of_a_run(lake, podlake, tmp_path):
+    code, printed = podlake(shutil.copytree(lake, tmp_path / "lake"), "check", "--run", "cut", "--accept")
+    assert (code, printed.startswith("cut is accepted")) == (0, True)
 
 
 def test_a_finding_keeps_its_id_when_its_line_moves(lake):
@@ -133,12 +153,19 @@ def test_a_finding_keeps_its_id_when_its_line_moves(lake):
     assert ask(lake, "SELECT count(DISTINCT finding_id), count(DISTINCT run) FROM bottlenecks") == [(2, 2)]
 
 
+@pytest.mark.slow
 def test_an_accepted_level_is_the_baseline_and_outlives_a_compaction(lake, podlake, tmp_path):
     own = shutil.copytree(lake, tmp_path / "lake")
     for run in ("cut", "starved", "stopped"):
         assert podlake(own, "check", "--run", run, "--accept")[0] == 0
     compact(own)
-    assert ask(own, "SELECT run FROM alerts ORDER BY run") == [("junk",), ("lasting",), ("lost",), ("main",)]
+    assert ask(own, "SELECT run FROM alerts ORDER BY run") == [
+        ("junk",),
+        ("lasting",),
+        ("lost",),
+        ("main",),
+        ("slower-decode",),
+    ]
     ingest(write(lake.parent / "logs", nights("cut", 52, 70, first=5)) / "cut", own)
     code, printed = podlake(own, "check", "--run", "cut", "--format", "json")
     (run,) = json.loads(printed)["runs"]

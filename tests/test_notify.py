@@ -9,7 +9,10 @@ import pytest
 from nights import nights
 from traces import write
 
+from podlake.cli import notifying
 from podlake.cli.main import main
+from podlake.cli.standings import Standing
+from podlake.lake import Lake
 from podlake.pipelines import compact, ingest
 
 NAME = "@everyone <!channel> [x](y)"
@@ -38,6 +41,31 @@ def hook(monkeypatch):
         server.shutdown()
 
 
+def test_what_a_recipient_hears(hook, tmp_path):
+    def tell(*kinds, run=NAME):
+        found = [{"alert": kind, "kind": kind, "capture": "c", "message": kind, "is_pending": False} for kind in kinds]
+        runs = [Standing(run, run, "c", "", None, None, None, None, found)]
+        failures = notifying.notify(lake, recipients, runs, is_whole_lake=True)
+        heard, hook.heard = hook.heard, []
+        return failures or [message["message"].splitlines() for message in heard]
+
+    lake, recipients = Lake.at(tmp_path).create(), notifying.recipients([hook.url], "")
+    hook.is_down = True
+    assert tell("regression") == ["1 message could not be delivered to URL 1 (JSON); the next check tries again"]
+    hook.is_down = False
+    assert [tell("regression"), tell("regression")] == [[["regression"]], []]
+    assert tell("cannot_judge") == [["cannot_judge"]]
+    assert sorted(line.partition(".")[0] for line in tell("silent")[0]) == [
+        "Its newest capture can be judged",
+        "The regression is gone",
+        "silent",
+    ]
+    assert tell() == []  # A silence that ends without a new capture is no recovery.
+    assert tell("<!here>", run="other") == [["<\u200b!here>"]]
+    assert not any(b"s3cret" in file.read_bytes() for file in tmp_path.rglob("*.*"))
+
+
+@pytest.mark.slow
 def test_each_alert_and_its_end_arrive_once(hook, tmp_path, capsys, caplog, monkeypatch):
     def check(*words):
         code = main(["check", "--notify", "--lake", str(lake), *words])

@@ -95,8 +95,7 @@ def test_the_page_from_a_script_to_an_alert(tmp_path, hook):  # noqa: F811
         )
         assert done.returncode == line.endswith("# exits 1"), f"{line}\n{done.stdout}\n{done.stderr}"
         printed += f"$ {line}\n{done.stdout}"
-    print(printed)
-    assert re.search(r"my-job REGRESSED\n.* What changed most is input", printed)
+    assert re.search(r"my-job REGRESSED\n.* What changed most is input", printed), printed
     assert [message["title"] for message in hook.heard] == ["podlake: my-job: regression", "podlake: my-job: resolved"]
 
 

@@ -20,7 +20,7 @@ def lines(rows: Callable[[str], Values], room: int) -> Iterator[str]:
     step, added, long_run = (cells[0] for cells in clock.values())
     said = f"By the job's own clock, a step without the profiler takes {units.readable('ms', step)}."
     if added is not None:
-        said += f" The profiler adds {added / step:.0%}."
+        said += f" The profiler adds {f'{added / step:.0%}' if added >= 0.01 * step else 'nothing that shows'}."
     if long_run is not None:
         said += f" Since the recording before, with every stall, the mean was {units.readable('ms', long_run)}."
     yield from ("", *terminal.wrap(said, room))

@@ -1,7 +1,7 @@
 -- Steps stop while the model is saved. Its copies to the host count here too.
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
-    coalesce(subject, 'the saving of checkpoints') AS subject,
+    coalesce(nullif(subject, 'checkpoint'), 'the saving of checkpoints') AS subject,
     'Steps wait for checkpoints' || coalesce(', in ' || culprit, '') || '.' AS evidence,
     [if(setup.awaits_checkpoints, 'awaited', NULL)] AS situations,
     'stall' AS threshold, judged_fraction
