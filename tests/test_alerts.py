@@ -150,7 +150,7 @@ def test_accepting_closes_every_alert_of_a_run(lake, podlake, tmp_path):
 def test_a_finding_keeps_its_id_when_its_line_moves(lake):
     query = "SELECT first_capture, capture, captures, is_current FROM finding_history WHERE run = 'starved'"
     assert ask(lake, query) == [(capture(2), capture(3), 2, True)]
-    assert ask(lake, "SELECT count(DISTINCT finding_id), count(DISTINCT run) FROM bottlenecks") == [(2, 2)]
+    assert ask(lake, "SELECT count(DISTINCT finding_id), count(*) FROM bottlenecks WHERE kind = 'input'") == [(2, 4)]
 
 
 @pytest.mark.slow
