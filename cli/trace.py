@@ -27,7 +27,7 @@ def _step_range(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the run, the output file, and which hosts, steps and events to keep."""
+    """Declare the run, the output file, and which hosts, steps, time and events to keep."""
     add = parser.add_argument
     add("run", metavar="RUN", help="a run's name or run_id")
     add(
@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--capture", help="default: the run's latest")
     add("--host", action="append", default=[], help="only this host, by name or shell pattern; can be repeated")
     add("--steps", type=_step_range, metavar="FIRST[-LAST]", help="only what overlaps these steps")
+    add("--from", type=float, dest="from_ms", metavar="MS", help="only what overlaps the time from here on")
+    add("--to", type=float, dest="to_ms", metavar="MS", help="and until here; both count from the capture's start")
     add("--min-duration-us", type=float, default=0, metavar="US", help="leave out shorter events")
 
 
@@ -53,6 +55,8 @@ def run(args: argparse.Namespace) -> int:
             capture=args.capture,
             hosts=args.host,
             steps=args.steps,
+            from_ms=args.from_ms,
+            to_ms=args.to_ms,
             min_duration_us=args.min_duration_us,
         )
     print(plain(f"Wrote {counted(trace.slices, 'event')} and {counted(trace.flows, 'flow')} of {trace.capture}."))

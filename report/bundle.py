@@ -1,4 +1,4 @@
-"""Writes the files that all pages of a report share: the style sheet, ECharts and the JavaScript modules."""
+"""The files that all pages of a report share: the style sheet, ECharts and the JavaScript modules."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from importlib.resources.abc import Traversable
 from podlake.lake.storage.interface import File
 from podlake.lake.storage.locations import storage_for
 from podlake.report.data import as_script
-from podlake.report.output import Write
 from podlake.report.ownership import not_ours, part_of, require_own
 
 _ASSETS = resources.files("podlake.report") / "assets"
@@ -47,15 +46,14 @@ def require_room(folder: str, subfolders: Sequence[str]) -> None:
     require_own(copied, is_own)
 
 
-def write_assets(write: Write, generated: Mapping[str, object]) -> None:
-    """Write a report's `assets/` folder.
+def assets(generated: Mapping[str, object]) -> dict[str, str]:
+    """Give the text of each file of a report's `assets/` folder, by its name within the report.
 
     Args:
         generated: The exports of the module `podlake/generated`, whose types are in `assets/scripts/generated.d.ts`.
     """
-    for name in _COPIED:
-        write(f"assets/{name}", asset(name))
-    write("assets/modules.js", _import_map_script(modules(generated)))
+    copied = {f"assets/{name}": asset(name) for name in _COPIED}
+    return copied | {"assets/modules.js": _import_map_script(modules(generated))}
 
 
 def modules(generated: Mapping[str, object]) -> dict[str, str]:

@@ -196,9 +196,15 @@ CAPTURE = [
     Section("stragglers", "rank"),
     Section("fleet", "verdict", "SELECT run_id, capture, verdict, verdict_reason FROM fleet"),
     Section("wall_time", "period_fraction DESC, phase"),
-    Section("outlier_steps", "extra_ms DESC, host, step_index, phase", limit=200),
+    Section(
+        "outlier_steps",
+        "extra_ms DESC, host, step_index, phase",
+        """FROM outlier_steps
+        JOIN (SELECT profile_id, step_index, aligned_index FROM _periods) USING (profile_id, step_index)""",
+        200,
+    ),
     Section("top_ops", "rank"),
-    Section("timeline_steps", "scene", "SELECT * EXCLUDE (blamed_hosts) FROM _timeline_steps"),
+    Section("timeline_steps", "scene", "SELECT * EXCLUDE (blamed_hosts) FROM _timeline_steps", _ALL),
     # A parent takes at least as long as its child, so no cut leaves an orphan.
     *(Section(view, "round(fraction, 12) DESC, position", limit=2000) for view in ("model_profile", "model_folded")),
     Section("model_passes", "round(fraction, 12) DESC, pass"),

@@ -21,7 +21,7 @@ from podlake.lake.storage.interface import File
 from podlake.lake.storage.locations import absolute
 from podlake.report.output import create
 from podlake.report.ownership import part_of, require_own
-from podlake.report.timeline import EVER, json_trace, proto_trace, query, reading
+from podlake.report.timeline import EVER, LATEST_MS, json_trace, proto_trace, query, reading
 from podlake.report.timeline.slices import Slices
 from podlake.schemas.own_trace import is_own_trace
 from podlake.sql import not_computed
@@ -31,6 +31,11 @@ from podlake.sql.contents import Contents
 
 _FORMATS = {".pftrace": proto_trace.encode, ".json": json_trace.encode}
 _HEAD_BYTES = 2**22  # Room for the names of all threads, with which a trace begins.
+_EXTENT = """
+SELECT
+    bool_or(from_ps < until_ps AND start_ps < until_ps AND (start_ps + duration_ps > from_ps OR start_ps >= from_ps)),
+    coalesce(min(start_ps + offset_ps) / 1e9, 0), coalesce(max(start_ps + duration_ps + offset_ps) / 1e9, 0)
+FROM events JOIN asked USING (profile_id) JOIN clock_offsets USING (profile_id)"""
 
 
 @dataclass
@@ -51,6 +56,8 @@ def write_trace(
     capture: str | None = None,
     hosts: Sequence[str] = (),
     steps: tuple[int, int] | None = None,
+    from_ms: float | None = None,
+    to_ms: float | None = None,
     min_duration_us: float = 0,
 ) -> Trace:
     """Write all hosts of one capture on one timeline. The events are streamed, however many there are.
@@ -60,23 +67,29 @@ def write_trace(
         capture: By default, the run's latest.
         hosts: Names or shell patterns. By default, all.
         steps: The first and last step. Each host keeps the events that overlap its time in them.
+        from_ms: Keep the events that overlap the time from here on. It counts from the start of the host that began
+            first, as on the timeline of `podlake serve`.
+        to_ms: Likewise, the time until here.
         min_duration_us: Leave out shorter events.
 
     Raises:
-        PodlakeError: There is no such run, capture, host or step, the file cannot be written, or it would replace
-            one that podlake did not write.
+        PodlakeError: There is no such run, capture, host, step or time, the file cannot be written, or it would
+            replace one that podlake did not write.
     """
     uri = absolute(out)
     if not (encode := _FORMATS.get(os.path.splitext(uri.removesuffix(".gz"))[1])):
         raise PodlakeError(f"{uri}: a trace's name must end in .json or .json.gz, or in .pftrace or .pftrace.gz")
+    times = _times(from_ms, to_ms)
     require_own([uri], _is_own)
     database = connect_own(lake, run, views=("events", "lines", "profiles", "steps", "clock_offsets"))
     capture, names = _choose(database, run, capture, hosts)
     span = dict(zip(("first_step", "last_step"), steps or (-EVER, EVER), strict=True))
     chosen = {"capture": capture, "hosts": names, "least_ps": min_duration_us * 1e6, "whole": not steps, **span}
-    windows = database.sql(query("hosts"), params={**chosen, "ever": EVER}).to_arrow_table()
+    windows = database.sql(query("hosts"), params={**chosen, **times, "ever": EVER}).to_arrow_table()
     if not len(windows):
         raise PodlakeError(f"{run} has no {'such step' if steps else 'events'}; {_known_steps(database, capture)}")
+    if from_ms is not None or to_ms is not None:
+        _require_events(database, run, windows)
     aligned_by = dict(database.from_arrow(windows).aggregate("method, list(host ORDER BY host)").order("1").fetchall())
 
     reader = reading.SliceReader()
@@ -89,6 +102,24 @@ def write_trace(
         for piece in encode(parts, {"run": run, "capture": capture, "aligned_by": aligned_by}):
             file.write(memoryview(piece))
     return Trace(capture, aligned_by, reader.slices, reader.flows)
+
+
+def _times(from_ms: float | None, to_ms: float | None) -> dict[str, int | None]:
+    """The parameters of `hosts.sql` for a time. Raises `PodlakeError` if it is none."""
+    if not all(abs(each) <= LATEST_MS for each in (from_ms, to_ms) if each is not None):
+        raise PodlakeError(f"a time must be a number of milliseconds up to {LATEST_MS:,}")
+    if from_ms is not None and to_ms is not None and from_ms >= to_ms:
+        raise PodlakeError(f"the time from {from_ms} ms to {to_ms} ms must start before it ends")
+    given = {"from_ps": from_ms, "until_ps": to_ms}
+    return {name: None if each is None else round(each * 1e9) for name, each in given.items()}
+
+
+def _require_events(database: duckdb.DuckDBPyConnection, run: str, windows: pa.Table) -> None:
+    """Raise `PodlakeError`, which says when there are events, if there is none in some windows."""
+    database.register("asked", windows)
+    ((found, first_ms, last_ms),) = database.execute(_EXTENT).fetchall()
+    if not found:
+        raise PodlakeError(f"{run} has no events in that time; they run from {first_ms:.3f} ms to {last_ms:.3f} ms")
 
 
 def _is_own(file: File) -> bool:

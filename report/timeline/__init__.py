@@ -8,6 +8,7 @@ from importlib import resources
 # The private views of the devices also hold their steps, programs and derived lines, which are drawn too.
 EVENT_VIEWS = ("host_events", "_gpu_events", "_tpu_events", "other_events", "event_kinds", "lines", "planes", "steps")
 EVER = 2**63 - 1  # Beyond any time or step.
+LATEST_MS = 4 * 10**9  # Picoseconds up to here can be added in 64 bits.
 
 
 def query(name: str) -> str:

@@ -3,8 +3,8 @@
 CREATE OR REPLACE TEMP VIEW trace_events AS
 SELECT
     w.*, is_host, event_id, device, line_id, kind_id, start_ps + shift_ps AS start_ps,
-    start_ps + greatest(duration_ps, 0) + shift_ps AS end_ps, self_ps, step, step_index, derived,
-    category IS NOT NULL AS is_gpu_work, line, op_name, hlo_op, hlo_module, hlo_category, flops, bytes_accessed,
+    start_ps + greatest(duration_ps, 0) + shift_ps AS end_ps, self_ps, parent_id, step, step_index, derived,
+    category, category IS NOT NULL AS is_gpu_work, line, op_name, hlo_op, hlo_module, hlo_category, flops, bytes_accessed,
     source_line, greatest(duration_ps, 0) >= least_ps AS is_kept
 FROM (
     SELECT *, true AS is_host FROM host_events

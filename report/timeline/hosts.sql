@@ -1,4 +1,5 @@
 -- The window of each host that a trace holds, with its shift onto the common timeline.
+-- It is that of some steps, cut to a time on the capture's clock if one is given.
 -- The earliest event that any host could hold comes at 0, since Perfetto drops what is earlier.
 WITH windows AS (
     SELECT profile_id, min(start_ps) AS from_ps, max(start_ps + duration_ps) AS until_ps
@@ -10,8 +11,8 @@ SELECT
     row_number() OVER (ORDER BY length(host), host, profile_id) AS window_id,
     profile_id, host, method, events,
     $least_ps::DOUBLE AS least_ps, $first_step::BIGINT AS first_step, $last_step::BIGINT AS last_step,
-    if($whole, -$ever, from_ps) AS from_ps,
-    if($whole, $ever, until_ps) AS until_ps,
+    greatest(if($whole, -$ever, from_ps), $from_ps::BIGINT - coalesce(offset_ps, 0)) AS from_ps,
+    least(if($whole, $ever, until_ps), $until_ps::BIGINT - coalesce(offset_ps, 0)) AS until_ps,
     offset_ps - min(offset_ps + coalesce(first_ps, 0)) OVER () AS shift_ps
 FROM clock_offsets
 JOIN sizes USING (profile_id)

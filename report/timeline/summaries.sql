@@ -1,8 +1,10 @@
 -- The slices of the tracks that a file does not record: the steps, and the ops and programs above a device's work.
--- One of those lasts while the same name goes on within a step.
+-- One of those lasts while the same name goes on within a step, so it ends where the device pauses: for 20 µs in an op,
+-- and for 1 ms in a program. Each collective is a call of its own.
 WITH made AS (SELECT track_id, window_id, section, track FROM trace_tracks WHERE line_id IS NULL),
 named AS (
-    SELECT track_id, line_id, start_ps, end_ps, step_index, least_ps, CASE track
+    SELECT track_id, line_id, start_ps, end_ps, step_index, least_ps,
+    CASE WHEN track = 'XLA Modules' THEN 1e9 WHEN category = 'collective' THEN -1 ELSE 2e7 END AS pause_ps, CASE track
         WHEN 'Framework Ops' THEN op_name
         WHEN 'XLA Modules' THEN hlo_module
         ELSE if(is_gpu_work, hlo_op, NULL)
@@ -12,7 +14,8 @@ named AS (
     WHERE NOT is_host AND (is_gpu_work OR (line = 'XLA Ops' AND NOT derived))
 ),
 changes AS (
-    SELECT *, (name, step_index) IS DISTINCT FROM lag((name, step_index)) OVER stream AS is_first
+    SELECT *, (name, step_index) IS DISTINCT FROM lag((name, step_index)) OVER stream
+        OR start_ps - max(end_ps) OVER (stream ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > pause_ps AS is_first
     FROM named
     WINDOW stream AS (PARTITION BY track_id, line_id ORDER BY start_ps, end_ps DESC)
 ),

@@ -1,6 +1,7 @@
 """Writes the data of the report's Timeline tabs: a script for each capture, which its page loads when it is asked for.
 
-A few queries serve all captures at once, and open only the files of the hosts that are drawn.
+A few queries serve all captures at once, and open only the files of the hosts that are drawn. The server runs the same
+queries for one window at a time.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from podlake.report.output import Write
 from podlake.report.timeline import EVENT_VIEWS, EVER, query
 from podlake.sql import tuning
 from podlake.sql.connection import OpenLake, open_contents
+from podlake.sql.contents import Contents
 
 CAPTURES = 200  # A report draws no more captures than this,
 EVENTS = 50_000_000  # and no further one once the hosts that it draws hold this many events.
@@ -44,8 +46,7 @@ class Timelines:
         """Write the scripts of the captures in a part of the lake, and leave it the table `_timeline_steps`."""
         runs = part.sql("SELECT DISTINCT run_id FROM _profiles").to_arrow_table()["run_id"]
         captures = self._captures.filter(pc.is_in(self._captures["run_id"], runs))
-        part.from_arrow(captures).create("_timeline_captures")
-        part.execute(query("tab_steps"))
+        choose_steps(part, captures)
         unwritten = set(captures["file"].to_pylist())
         for file, data in self._timelines(part) if unwritten else ():
             write(f"captures/{file}", f"document.currentScript.timeline = {data};\n")
@@ -62,18 +63,48 @@ class Timelines:
 
     def _read(self, part: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
         """The name and the JSON of each capture's script."""
-        part.execute(query("tab_path"))
-        limits = {"all_hosts": ALL_HOSTS, "some_hosts": SOME_HOSTS, "ever": EVER}
-        if not len(windows := part.sql(query("tab_hosts"), params=limits).to_arrow_table()):
+        if not len(windows := choose_hosts(part)):
             return
-        profiles = self._lake.profiles.filter(pc.is_in(self._lake.profiles["profile_id"], windows["profile_id"]))
-        drawn = open_contents(self._lake.contents.part(profiles), EVENT_VIEWS)
-        tuning.suit(drawn.database, profiles)
-        with drawn.database as database:
-            database.from_arrow(windows).create("trace_windows")
+        with open_events(self._lake.contents, windows) as database:
             database.from_arrow(part.table("_timeline_path").to_arrow_table()).create("tab_path")
-            database.execute(f"SET memory_limit = '1GB'; SET VARIABLE slices = {SLICES}")
-            database.execute(query("events"))
-            database.execute(query("tab_slices").replace("{summaries}", query("summaries")))
-            scripts = database.execute(query("tab_scripts"))
-            yield from iter(scripts.fetchone, None)
+            database.execute("SET memory_limit = '1GB'")
+            load_slices(database)
+            database.execute("CREATE TEMP VIEW tab_windows AS FROM trace_windows")
+            database.execute("CREATE TEMP VIEW tab_shown AS SELECT *, kind AS counted_as FROM tab_all")
+            yield from packed(database)
+
+
+def choose_steps(database: duckdb.DuckDBPyConnection, captures: pa.Table, *, every_step: bool = False) -> None:
+    """Make the table `_timeline_steps` for some captures, each with its `run_id`, `capture` and `file`."""
+    database.from_arrow(captures).create("_timeline_captures")
+    database.execute("SET VARIABLE every_step = ?", [every_step])
+    database.execute(query("tab_steps"))
+
+
+def choose_hosts(database: duckdb.DuckDBPyConnection) -> pa.Table:
+    """Make the table `_timeline_path` for the chosen steps, and give the windows of the hosts that each shows."""
+    database.execute(query("tab_path"))
+    limits = {"all_hosts": ALL_HOSTS, "some_hosts": SOME_HOSTS, "ever": EVER}
+    return database.sql(query("tab_hosts"), params=limits).to_arrow_table()
+
+
+def open_events(contents: Contents, windows: pa.Table, *views: str) -> duckdb.DuckDBPyConnection:
+    """A connection with `events.sql` over some windows, and some further views. It opens only their hosts' files."""
+    profiles = contents.profiles.filter(pc.is_in(contents.profiles["profile_id"], windows["profile_id"]))
+    database = open_contents(contents.part(profiles), (*EVENT_VIEWS, *views)).database
+    tuning.suit(database, profiles)
+    database.from_arrow(windows).create("trace_windows")
+    database.execute(query("events"))
+    return database
+
+
+def load_slices(database: duckdb.DuckDBPyConnection) -> None:
+    """Read all that can be drawn into the tables `tab_all` and `tab_facts` of a connection from `open_events`."""
+    database.execute(query("tab_all").replace("{summaries}", query("summaries")))
+
+
+def packed(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
+    """The `file` and the JSON of the scenes of `tab_windows`, which draw `tab_shown` and `tab_path`."""
+    database.execute(f"SET VARIABLE slices = {SLICES}")
+    database.execute(query("tab_slices"))
+    return iter(database.execute(query("tab_scripts")).fetchone, None)

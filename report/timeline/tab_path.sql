@@ -2,7 +2,7 @@
 CREATE OR REPLACE TABLE _timeline_path AS
 SELECT
     s.run_id, s.capture, file, scene, position, host, device, start_ps + offset_ps AS start_ps,
-    end_ps + offset_ps AS end_ps, method,
+    end_ps + offset_ps AS end_ps, method, min(event_id) AS event_id,
     arg_max(
         {ms: phase_ms, phase: phase, name: name, line: source_line},
         (phase_ms, phase, name IS NOT NULL, round(duration_ms, 9), name)

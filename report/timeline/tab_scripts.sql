@@ -1,24 +1,30 @@
 -- Each capture's data for the Timeline tab, as JSON. `scripts/timeline/scene.js` reads it.
--- Times are nanoseconds from the scene's start. Slices are one flat list of numbers.
+-- Times are nanoseconds from the scene's `origin`. Slices are one flat list of numbers.
 WITH tracks AS MATERIALIZED (
     SELECT file, scene, track_id, t.host, section, track,
         row_number() OVER (PARTITION BY file, scene ORDER BY track_id) - 1 AS place
-    FROM trace_tracks AS t JOIN trace_windows USING (window_id) SEMI JOIN tab_slices USING (track_id)
+    FROM trace_tracks AS t JOIN tab_windows USING (window_id) SEMI JOIN tab_slices USING (track_id)
 ),
-named AS (SELECT file, scene, list([host, section, track] ORDER BY place) AS tracks FROM tracks GROUP BY ALL),
-hosts AS (SELECT file, scene, list([host, method] ORDER BY window_id) AS hosts FROM trace_windows GROUP BY ALL),
+named AS (
+    SELECT file, scene, list([host, section, track, track_id::VARCHAR] ORDER BY place) AS tracks FROM tracks GROUP BY ALL
+),
+hosts AS (SELECT file, scene, list([host, method] ORDER BY window_id) AS hosts FROM tab_windows GROUP BY ALL),
 slices AS (
-    SELECT s.file, s.scene, flatten(list(
-        [place, start_ps // 1000, end_ps // 1000 - start_ps // 1000, coalesce(self_ps // 1000, -1), position, events]
-        ORDER BY place, start_ps, end_ps DESC, position, self_ps
-    )) AS slices
-    FROM tab_slices AS s JOIN tab_kinds USING (file, kind) JOIN tracks USING (track_id)
+    SELECT
+        file, scene,
+        flatten(list(
+            [place, start_ns, length_ns, coalesce(self_ps // 1000, -1), position, events, coalesce(event_id, -1)]
+            ORDER BY place, start_ns, length_ns DESC, event_id, position, events
+        )) AS slices,
+        list(members ORDER BY place, start_ns, length_ns DESC, event_id, position, events) FILTER (events > 1) AS members
+    FROM tab_slices JOIN tracks USING (track_id)
     GROUP BY ALL
 ),
 paths AS (
     SELECT file, scene, any_value(stretches) AS stretches, list({
-        host: host, device: device, method: method, start: (start_ps - origin_ps) // 1000,
-        'end': (end_ps - origin_ps) // 1000, phase_ms: longest.ms, phase: longest.phase, name: longest.name,
+        host: host, device: device, method: method, position: position, event_id: event_id,
+        start: start_ps // 1000 - origin_ps // 1000, 'end': end_ps // 1000 - origin_ps // 1000,
+        phase_ms: longest.ms, phase: longest.phase, name: longest.name,
         source_line: longest.line
     } ORDER BY position) AS path
     FROM (
@@ -31,9 +37,9 @@ paths AS (
 ),
 scenes AS (
     SELECT file, string_agg(to_json({
-        scene: scene, length: length_ps // 1000, longestMerged: merged_ps // 1000, hosts: hosts,
-        tracks: coalesce(tracks, []), slices: coalesce(slices, []), path: coalesce(path, []),
-        stretches: coalesce(stretches, 0)
+        scene: scene, origin: origin_ps // 1000, length: length_ps // 1000, longestMerged: merged_ps // 1000, hosts: hosts,
+        tracks: coalesce(tracks, []), slices: coalesce(slices, []), members: coalesce(members, []),
+        path: coalesce(path, []), stretches: coalesce(stretches, 0)
     })::VARCHAR, ',' ORDER BY scene) AS scenes
     FROM tab_scenes
     JOIN hosts USING (file, scene)
@@ -44,6 +50,6 @@ scenes AS (
 ),
 kinds AS (
     SELECT file, string_agg(json_merge_patch('{}', to_json(facts))::VARCHAR, ',' ORDER BY position) AS kinds
-    FROM tab_kinds GROUP BY file
+    FROM (SELECT DISTINCT file, position, facts FROM tab_kinds) GROUP BY file
 )
 SELECT file, concat('{"scenes":[', scenes, '],"kinds":[', kinds, ']}') FROM scenes LEFT JOIN kinds USING (file)

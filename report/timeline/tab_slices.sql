@@ -1,58 +1,62 @@
--- What the Timeline tab draws of `trace_windows`. A scene keeps its longest slices, and merges the rest by track and time.
-CREATE TEMP TABLE tab_all AS
-SELECT
-    e.window_id, track_id, start_ps, end_ps, self_ps,
-    {
-        -- A recorder may count its steps otherwise than the job does.
-        name: if(track = 'Steps' AND step IS NOT NULL, 'step ' || step, k.name),
-        long_name: if(track = 'Steps' AND step IS NOT NULL, coalesce(long_name, k.name), long_name),
-        op_name: op_name, category: hlo_category, flops: flops, accessed_bytes: bytes_accessed, source_line: source_line
-    } AS kind
-FROM trace_events AS e
-JOIN trace_tracks USING (window_id, line_id)
-LEFT JOIN trace_kinds AS k USING (window_id, kind_id)
-UNION ALL BY NAME
-SELECT
-    window_id, track_id, start_ps, end_ps,
-    {name: name, long_name: step_name, op_name: NULL, category: NULL, flops: NULL, accessed_bytes: NULL, source_line: NULL}
-        AS kind
-FROM ({summaries})
-JOIN trace_tracks USING (track_id);
+-- What the Timeline tab draws of `tab_shown`, the rows of `tab_all` that lie in `tab_windows`. A scene keeps its longest
+-- slices, and the event that the variables `chosen_window` and `chosen_event` name. It merges the rest by track and
+-- time, and counts them by `counted_as`, so that a search can tell how many of them it finds.
+CREATE OR REPLACE TEMP TABLE tab_frames AS
+SELECT window_id, file, scene, min(window_id) OVER (PARTITION BY file, scene) AS frame FROM tab_windows;
 
-CREATE TEMP TABLE tab_scenes AS
+CREATE OR REPLACE TEMP TABLE tab_scenes AS
 WITH held AS (
     SELECT
-        file, scene, min(start_ps) AS first_ps, max(end_ps) AS last_ps, count(DISTINCT track_id) AS tracks,
+        frame, min(start_ps) AS first_ps, max(end_ps) AS last_ps, count(DISTINCT track_id) AS tracks,
         max(end_ps - start_ps, getvariable('slices') + 1)[getvariable('slices') + 1] AS merged_ps
-    FROM tab_all JOIN trace_windows USING (window_id)
+    FROM tab_shown JOIN tab_frames USING (window_id)
     GROUP BY ALL
 )
 SELECT
-    file, scene, merged_ps,
+    frame, file, scene, merged_ps,
     min(if(is_whole, coalesce(first_ps, 0), from_ps + shift_ps)) AS origin_ps,
     greatest(max(if(is_whole, coalesce(last_ps, 0), until_ps + shift_ps)) - origin_ps, 1000) AS length_ps,
     length_ps // least(greatest(getvariable('slices') // any_value(tracks), 20), 500) AS bucket_ps
-FROM trace_windows
-LEFT JOIN held USING (file, scene)
-GROUP BY file, scene, merged_ps;
+FROM tab_windows
+JOIN tab_frames USING (window_id, file, scene)
+LEFT JOIN held USING (frame)
+GROUP BY frame, file, scene, merged_ps;
 
-CREATE TEMP TABLE tab_slices AS
+-- A row for each long slice, which has no `bucket`, and for the brief ones that are counted together in a bucket.
+CREATE OR REPLACE TEMP TABLE tab_parts AS
 WITH placed AS NOT MATERIALIZED (
     SELECT
-        file, scene, track_id, start_ps - origin_ps AS start_ps, end_ps - origin_ps AS end_ps, self_ps, bucket_ps,
-        hash(kind) AS kind, coalesce(end_ps - start_ps <= merged_ps, false) AS is_brief
-    FROM tab_all JOIN trace_windows USING (window_id) JOIN tab_scenes USING (file, scene)
+        *, coalesce(end_ps - start_ps <= merged_ps, false)
+            AND NOT coalesce(event_id = getvariable('chosen_event') AND window_id = getvariable('chosen_window'), false)
+            AS is_brief
+    FROM tab_shown
+    JOIN (SELECT window_id::INTEGER AS window_id, frame, merged_ps, origin_ps, bucket_ps FROM tab_frames JOIN tab_scenes USING (frame))
+        USING (window_id)
 )
-SELECT file, scene, track_id, start_ps, end_ps, self_ps, kind, 1 AS events FROM placed WHERE NOT is_brief
+SELECT frame, track_id, NULL::BIGINT AS bucket, kind, 1 AS events, start_ps, end_ps, self_ps, event_id, 0 AS longest_ps
+FROM placed WHERE NOT is_brief
 UNION ALL
 SELECT
-    file, scene, track_id, min(start_ps), max(end_ps), if(count(*) = 1, min(self_ps), NULL),
-    max((end_ps - start_ps, kind))[2], count(*)
-FROM placed
-WHERE is_brief
-GROUP BY file, scene, track_id, start_ps // bucket_ps;
+    frame, track_id, (start_ps - origin_ps) // bucket_ps AS bucket, arg_max(kind, end_ps - start_ps), count(*),
+    min(start_ps), max(end_ps), min(self_ps), min(event_id), max(end_ps - start_ps)
+FROM placed WHERE is_brief
+GROUP BY frame, track_id, bucket, counted_as;
 
-CREATE TEMP TABLE tab_kinds AS
-SELECT file, hash AS kind, row_number() OVER (PARTITION BY file ORDER BY hash) - 1 AS position, kind AS facts
-FROM (SELECT hash(kind) AS hash, any_value(kind) AS kind FROM tab_all GROUP BY ALL)
-JOIN (SELECT DISTINCT file, kind AS hash FROM tab_slices) USING (hash)
+CREATE OR REPLACE TEMP TABLE tab_kinds AS
+SELECT file, kind, dense_rank() OVER (PARTITION BY file ORDER BY hash(facts)) - 1 AS position, facts
+FROM (SELECT DISTINCT file, kind FROM tab_parts JOIN tab_scenes USING (frame))
+JOIN tab_facts USING (kind);
+
+-- A merged slice goes by its longest event. Its `members` are each kind's position and count.
+CREATE OR REPLACE TEMP TABLE tab_slices AS
+WITH parts AS (
+    SELECT p.*, position, origin_ps, if(bucket IS NULL, p.rowid, NULL) AS own
+    FROM tab_parts AS p JOIN tab_scenes USING (frame) JOIN tab_kinds USING (file, kind)
+)
+SELECT
+    track_id, min(start_ps) // 1000 - origin_ps // 1000 AS start_ns, max(end_ps) // 1000 - min(start_ps) // 1000 AS length_ns,
+    sum(parts.events)::BIGINT AS events, if(sum(parts.events) = 1, min(self_ps), NULL) AS self_ps,
+    if(sum(parts.events) = 1, min(event_id), NULL) AS event_id, max((longest_ps, position))[2] AS position,
+    flatten(list_sort(list([position, parts.events]))) AS members
+FROM parts
+GROUP BY track_id, bucket, own, origin_ps

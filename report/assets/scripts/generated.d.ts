@@ -1,7 +1,13 @@
-// What the lake adds when a report is written. `write_report` gives the values.
+// What the lake adds to the scripts. `report/pages.py` gives the values.
 
 /** The description of each column, by view and then by column. */
 export const MEANINGS: Record<string, Record<string, string> | undefined>;
 
 /** Each kind of finding, with its title and colour. */
 export const KINDS: [string, { title: string; color: string }][];
+
+/** Where the lake is, for the commands that a page suggests. */
+export const LAKE: string;
+
+/** Whether `podlake serve` gives the pages, so that they can ask it for more. */
+export const IS_SERVED: boolean;

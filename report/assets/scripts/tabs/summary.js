@@ -129,7 +129,7 @@ function outliersCard(page) {
   const outliers = where(page.data.outlier_steps, (row) => page.host == null || row.host === page.host);
   const step = {
     key: "step",
-    link: (/** @type {Row} */ row) => timelineLink(page, ({ step }) => step === row.step)?.href,
+    link: (/** @type {Row} */ row) => timelineLink(page, (step) => step.aligned_index === row.aligned_index)?.href,
   };
   const times = [named("period_ms", "Wall time"), named("typical_period_ms", "Typical")];
   const phase = { key: "phase", isKey: true, draw: (/** @type {Row} */ row) => phaseName(row.phase) };

@@ -7,6 +7,7 @@ import { counted } from "podlake/format";
 /**
  * @typedef {object} Line A row of slices, or the heading of a section. The first line is the critical path.
  * @property {string} label
+ * @property {string} [place] Its section or track, which another window of the same capture calls the same.
  * @property {Slice[]} slices
  * @property {Slice[]} [merged] Its track's merged events, if their own row is folded away. Without them it would look idle.
  * @property {Slice[]} [path] For a heading, the stretches of the critical path that lie in its section.
@@ -15,27 +16,35 @@ import { counted } from "podlake/format";
 
 const LINES_IN_SIGHT = 27;
 const FEWEST_ROWS = 2;
-const FRAME = 0.8; // A slice that fills this share of a scene tells little of what goes on in it.
+const BACKDROP = 1.5; // A slice of this many steps that fills the scene tells nothing of what goes on in it.
 
 /**
- * Gives the rows that each folded section keeps: those with the most going on. A small scene keeps all.
+ * Gives the rows that each folded section keeps: those in which the most time is spent. A small scene keeps all.
+ * A track in which nothing happens is never kept, such as an idle thread, or the profiler's mark of its recording.
  * @param {Scene} scene
+ * @param {number} stepLength
  */
-export function telling({ sections, length }) {
-  const total = sections.reduce((count, { rows }) => count + rows.length + 1, 0);
-  const isSmall = sections.length < 3 || total <= LINES_IN_SIGHT;
-  const kept = isSmall ? Infinity : Math.max(Math.floor(LINES_IN_SIGHT / sections.length) - 1, FEWEST_ROWS);
+export function telling({ sections, span: [from, until] }, stepLength) {
+  /** @param {Slice} slice */
+  const timeIn = ({ start, end, facts }) =>
+    start <= from && end >= until && end - start > BACKDROP * stepLength
+      ? 0
+      : Math.min(Math.min(end, until) - Math.max(start, from), (facts.self_ms ?? Infinity) * 1e6);
   /** @param {Section["rows"][number]} row */
-  const worth = ({ track, slices }) =>
-    track === "Steps" && kept > FEWEST_ROWS
-      ? Infinity
-      : slices.reduce((sum, { start, end }) => sum + (end - start) * (end - start < FRAME * length ? 1 : 1e-3), 0);
-  /** @param {Section} section */
-  const best = ({ rows }) =>
-    [...Map.groupBy(rows, (row) => row.index).values()]
+  const worth = ({ slices }) => slices.reduce((sum, slice) => sum + timeIn(slice), 0);
+  const busy = sections
+    .map(({ rows }) => [...Map.groupBy(rows, (row) => row.id).values()].filter((own) => own.some(worth)))
+    .filter((tracks) => tracks.length);
+  if (!busy.length) return new Set(sections.flatMap(({ rows }) => rows));
+  const room = LINES_IN_SIGHT - sections.length;
+  const isSmall = busy.length < 3 || busy.flat(2).length <= room;
+  const kept = isSmall ? Infinity : Math.max(Math.floor(room / busy.length), FEWEST_ROWS);
+  /** @param {Section["rows"][]} tracks */
+  const best = (tracks) =>
+    tracks
       .flatMap((own) =>
         own
-          .map((row) => ({ row, score: worth(row) }))
+          .map((row) => ({ row, score: row.track !== "Steps" ? worth(row) : kept > FEWEST_ROWS ? Infinity : 0 }))
           .sort((a, b) => b.score - a.score || 0)
           // A further row of one track tells less than the first of another.
           .map(({ row, score }, place) => ({ row, score: score / 2 ** place })),
@@ -43,7 +52,7 @@ export function telling({ sections, length }) {
       .sort((a, b) => b.score - a.score || 0)
       .slice(0, kept)
       .map(({ row }) => row);
-  return new Set(sections.flatMap(best));
+  return new Set(busy.flatMap(best));
 }
 
 /**
@@ -61,14 +70,15 @@ export function linesOf({ path, sections }, kept, isOpen, isWanted) {
     const folds = rows.every((row) => kept.has(row)) ? undefined : label;
     const heading = hidden ? `▸ ${label}, and ${counted(hidden, "more row")}` : folds ? `▾ ${label}` : label;
     return [
-      { label: heading, slices: [], path, folds },
-      ...shown.map(({ track, index, slices }, at) => ({
-        label: shown[at - 1]?.index === index ? "" : track,
+      { label: heading, place: label, slices: [], path, folds },
+      ...shown.map(({ track, id, slices }, at) => ({
+        label: shown[at - 1]?.id === id ? "" : track,
+        place: id,
         slices,
         merged:
-          shown[at + 1]?.index === index || slices[0].events > 1
+          shown[at + 1]?.id === id || slices[0].events > 1
             ? undefined
-            : rows.find((row) => row.index === index && row.slices[0].events > 1)?.slices,
+            : rows.find((row) => row.id === id && row.slices[0].events > 1)?.slices,
       })),
     ];
   });
@@ -99,6 +109,7 @@ export function nearest(line, time) {
  */
 export function neighbour(lines, slice, [right, down]) {
   const at = lines.findIndex(({ slices }) => slices.includes(slice));
+  if (at < 0) return undefined;
   if (right) return lines[at].slices[lines[at].slices.indexOf(slice) + right];
   const beyond = down > 0 ? lines.slice(at + 1) : lines.slice(0, at).reverse();
   return nearest(

@@ -16,12 +16,15 @@ import { phaseColor } from "podlake/phases";
  * @property {number} height
  * @property {number} scrolled Pixels.
  * @property {Slice} [chosen]
- * @property {Set<Slice>} [matches]
+ * @property {Map<Slice, number>} [matches]
  */
 
 export const AXIS = 22;
 export const LINE = 18;
-const HUES = ["blue", "violet", "pink", "orange", "brown", "yellow", "teal"];
+// The colours of the phases mean something, so an event has one only if its phase is certain. Tints tell others apart.
+const TINTS = [0.2, 0.3, 0.4, 0.5];
+/** @type {Record<string, string | undefined>} */
+export const PHASE_OF_WORK = { kernel: "compute", collective: "collective" };
 const TICK_PIXELS = 90;
 const LETTER = 6.2; // The mean width of one.
 
@@ -29,7 +32,7 @@ const LETTER = 6.2; // The mean width of one.
  * Gives the width of the tracks' labels.
  * @param {number} width
  */
-export const gutter = (width) => (width < 600 ? 84 : 170);
+export const gutter = (width) => (width < 600 ? Math.min(84, width / 2) : 170);
 
 /**
  * Gives the line at a height on the canvas.
@@ -45,6 +48,7 @@ export const lineAt = (y, scrolled) => Math.floor((y - AXIS + (y < AXIS + LINE ?
  */
 export function paint(canvas, lines, view) {
   const { width, height, scrolled } = view;
+  if (width < 1) return;
   [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
@@ -69,9 +73,8 @@ class Brush {
     this.view = view;
     this.font = font;
     this.left = gutter(view.width);
-    this.hues = HUES.map(color);
     this.colors = Object.fromEntries(
-      ["text", "muted", "faint", "line", "grey", "red"].map((name) => [name, color(name)]),
+      ["text", "muted", "faint", "line", "grey", "red", "slate", "card", "link"].map((name) => [name, color(name)]),
     );
   }
 
@@ -122,34 +125,39 @@ class Brush {
     const x = this.x(slice.start);
     const room = this.x(slice.end) - x;
     const width = room > 3 ? room - 1 : Math.max(room, 0.75);
-    const isDim = matches && !matches.has(slice);
-    this.box(this.fill(slice), x, y + 1, width, LINE - 2, isDim ? 0.12 : matches || room < 3 ? 0.85 : 0.55);
-    this.text(slice.name, isDim ? this.colors.muted : this.colors.text, x + 3, y, width - 6);
+    const { text, muted, card, link } = this.colors;
+    const isMatch = matches?.has(slice);
+    const [fill, alpha] = isMatch ? [text, 1] : this.fill(slice);
+    this.box(fill, x, y + 1, width, LINE - 2, matches && !isMatch ? 0.12 : Math.max(alpha, room < 3 ? 0.8 : 0));
+    this.text(slice.name, isMatch ? card : matches ? muted : text, x + 3, y, width - 6);
     if (slice !== chosen) return;
-    Object.assign(this.pen, { strokeStyle: this.colors.text, globalAlpha: 1, lineWidth: 2 });
-    this.pen.strokeRect(x, y + 1, width, LINE - 2);
+    Object.assign(this.pen, { strokeStyle: link, globalAlpha: 1, lineWidth: 3 });
+    this.pen.strokeRect(x - 1, y, width + 2, LINE);
   }
 
   /**
-   * Names that differ only in their numbers share a colour.
+   * Gives a colour and its opacity. Names that differ only in their numbers share them.
    * @param {Slice} slice
+   * @returns {[string, number]}
    */
   fill({ name, events, facts }) {
-    if (facts.phase) return (this.colors[`phase ${facts.phase}`] ??= phaseColor(facts.phase));
-    if (events > 1) return this.colors.grey;
+    if (events > 1) return [this.colors.grey, 0.55];
     let hash = 0;
     for (const letter of name.slice(0, 40).replace(/\d/g, "")) hash = (hash * 31 + letter.charCodeAt(0)) % 65521;
-    return this.hues[hash % this.hues.length];
+    const [phase, tint] = [facts.phase ?? PHASE_OF_WORK[facts.work], TINTS[hash % TINTS.length]];
+    if (!phase) return [this.colors.slate, tint];
+    return [(this.colors[`phase ${phase}`] ??= phaseColor(phase)), facts.phase ? 0.55 : 0.15 + tint];
   }
 
   axis() {
     const { from, until, width, height } = this.view;
-    const least = Math.max(((until - from) * TICK_PIXELS) / (width - this.left), 1);
+    const power = Math.min(Math.floor(Math.log10(Math.max(until, -from, 1)) / 3), 2);
+    const pixels = Math.max(TICK_PIXELS, (String(Math.round(until)).length + 6) * LETTER);
+    const least = Math.max(((until - from) * pixels) / (width - this.left), 1);
     const decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
-    const power = Math.min(Math.floor(Math.log10(Math.max(until, 1)) / 3), 3);
     for (let time = Math.ceil(from / step) * step; time < until; time += step) {
-      const [x, label] = [this.x(time), `${time / 1000 ** power} ${["ns", "µs", "ms", "s"][power]}`];
+      const [x, label] = [this.x(time), `${time / 1000 ** power} ${["ns", "µs", "ms"][power]}`];
       this.box(this.colors.muted, x, 4, 1, height, 0.15);
       if (x + label.length * LETTER + 4 < width) this.text(label, this.colors.muted, x + 4, 0, width);
     }

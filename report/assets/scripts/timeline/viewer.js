@@ -1,59 +1,61 @@
 // A scene to zoom, pan, search and pick from, by pointer or by keys. All of that is in the address.
 
-import { asked, go, watch } from "podlake/address";
+import { asked, go, refill, watch } from "podlake/address";
 import { checkbox, searchBox } from "podlake/controls";
 import { fill, h, onResize } from "podlake/elements";
-import { counted, duration } from "podlake/format";
+import { duration } from "podlake/format";
 import { linesOf, nearest, neighbour, telling } from "podlake/timeline/lines";
 import { AXIS, gutter, LINE, lineAt, paint } from "podlake/timeline/paint";
 import { search } from "podlake/timeline/scene";
+import { around, spanOf, spanText as textWithin } from "podlake/timeline/spans";
 
 /** @import { Line } from "podlake/timeline/lines" */
-/** @import { Scene, Slice } from "podlake/timeline/scene" */
+/** @import { Scene, Slice, Span } from "podlake/timeline/scene" */
 /** @import { Child } from "podlake/types" */
 
-const [FIND, ALL_ROWS, UNFOLDED] = ["find", "all-rows", "unfolded"];
-const SHORTEST_NS = 20;
+/** @typedef {{ id: string, start: number, end: number }} Target */
+
+/**
+ * @typedef {object} Source What a viewer shows: a step that the page has, or whatever a server has.
+ * @property {[span: string, event: string]} keys Its keys in the address.
+ * @property {Scene} scene What is at hand.
+ * @property {Span} home What is shown unless the address says otherwise.
+ * @property {Span} bounds
+ * @property {(text: string) => Promise<{ total: number, words: Child }>} count Says how many events have a text.
+ * @property {(text: string, direction: number, from: number) => Promise<Target | undefined>} next Gives the match after
+ *   the chosen event, or else after a time.
+ * @property {(slice: Slice | undefined) => Promise<Child>} describe Draws the details of what is chosen.
+ * @property {(stage: HTMLElement, changed: () => void) => void} [follow] Fetches the scene that the address asks for.
+ */
+
+export const FIND = "find";
+const [ALL_ROWS, UNFOLDED] = ["all-rows", "unfolded"];
 const NEAR_PIXELS = 3;
 /** @type {Record<string, number[] | undefined>} */
 const ARROWS = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowDown: [0, 1], ArrowUp: [0, -1] };
 
 /**
- * Makes the viewer of a scene.
- * @param {Scene} scene
- * @param {string} name Starts its keys in the address.
- * @param {(slice: Slice | undefined) => Child} describe Draws the details of the chosen slice.
+ * Makes the viewer of a source.
+ * @param {Source} source
  */
-export function viewer(scene, name, describe) {
-  const [SPAN, EVENT] = [`${name}.span`, `${name}.event`];
-  const [canvas, kept] = [h("canvas"), telling(scene)];
+export function viewer(source) {
+  const [SPAN, EVENT] = source.keys;
+  const canvas = h("canvas");
   const sheet = h("", canvas);
   /** @type {Line[]} */
   let lines = [];
   const stage = h(".timeline", { tabIndex: 0, role: "application", aria: { label: "Timeline" } }, sheet);
   const [details, found] = [h(".picked", { role: "status" }), h("span.note", { role: "status" })];
-  /** @type {Slice[] | undefined} */
+  stage.classList.toggle("live", source.follow != null);
+  /** @type {Map<Slice, number> | undefined} */
   let matches;
-  const chosen = () => scene.slices.find(({ id }) => id === asked(EVENT));
+  const chosen = () => source.scene.slices.find(({ id }) => id === asked(EVENT));
   const flipped = () => asked(UNFOLDED)?.split("\n") ?? [];
   const plotWidth = () => stage.clientWidth - gutter(stage.clientWidth);
 
-  /** @returns {[from: number, until: number]} */
-  function span() {
-    const [from, until] = (asked(SPAN) ?? "").split("-").map(Number);
-    return from < until && until <= scene.length ? [from, until] : [0, scene.length];
-  }
-
-  /**
-   * Writes a span for the address, moved to lie within the scene.
-   * @param {number} from
-   * @param {number} length
-   */
-  function spanText(from, length) {
-    const kept = Math.round(Math.max(length, SHORTEST_NS));
-    const first = Math.round(Math.min(Math.max(from, 0), scene.length - kept));
-    return kept < scene.length ? `${first}-${first + kept}` : null;
-  }
+  const span = () => spanOf(source);
+  /** @type {(from: number, length: number) => string | null} */
+  const spanText = (from, length) => textWithin(source, from, length);
 
   /**
    * @param {number} factor
@@ -88,9 +90,14 @@ export function viewer(scene, name, describe) {
   }
 
   /** @param {number} direction */
-  function nextMatch(direction) {
-    const at = matches?.findIndex(({ id }) => id === asked(EVENT)) ?? -1;
-    walkTo(matches?.at(at < 0 ? Math.min(direction, 0) : (at + direction) % matches.length));
+  async function nextMatch(direction) {
+    const text = asked(FIND);
+    try {
+      const match = text && (await source.next(text, direction, chosen()?.start ?? span()[0]));
+      if (match && text === asked(FIND)) go(around(source, match), { isGesture: true });
+    } catch (error) {
+      fill(found, /** @type {Error} */ (error).message);
+    }
   }
 
   /** @param {MouseEvent} event */
@@ -112,23 +119,30 @@ export function viewer(scene, name, describe) {
     go({ [UNFOLDED]: (flipped().includes(label) ? others : [...others, label]).join("\n") || null });
   }
 
+  /** Lists the lines anew, and keeps the track at the top in its place. */
   function listLines() {
-    const [wanted, labels] = [new Set([chosen(), ...(matches ?? [])]), flipped()];
+    const [{ scene, home }, text] = [source, asked(FIND)];
+    matches = text ? search(scene, text) : undefined;
+    const [wanted, labels] = [new Set([chosen(), ...(matches?.keys() ?? [])]), flipped()];
+    const top = stage.scrollTop > 0 ? lines[lineAt(AXIS + LINE, stage.scrollTop)]?.place : undefined;
+    const lineOfTop = () => lines.findIndex(({ place }) => place === top);
+    const below = stage.scrollTop - lineOfTop() * LINE;
     lines = linesOf(
       scene,
-      kept,
+      telling(scene, home[1] - home[0]),
       (label) => labels.includes(label) !== (asked(ALL_ROWS) != null),
       (slice) => wanted.has(slice),
     );
     sheet.style.height = `${AXIS + lines.length * LINE + 4}px`;
+    if (top != null && lineOfTop() > 0) stage.scrollTop = below + lineOfTop() * LINE;
+    all.hidden = !lines.some(({ folds }) => folds);
   }
 
   function draw() {
     if (!stage.isConnected) return;
     const [[from, until], width, height] = [span(), stage.clientWidth, stage.clientHeight];
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    const marked = { chosen: chosen(), matches: matches && new Set(matches) };
-    paint(canvas, lines, { from, until, width, height, scrolled: stage.scrollTop, ...marked });
+    paint(canvas, lines, { from, until, width, height, scrolled: stage.scrollTop, chosen: chosen(), matches });
   }
 
   function scrollToChosen() {
@@ -205,29 +219,53 @@ export function viewer(scene, name, describe) {
     button("−", "Zoom out", () => zoom(2)),
     button("Reset", "Reset the zoom", reset),
   ];
-  const isMerged = scene.slices.some(({ events }) => events > 1);
+  for (const step of steps) step.hidden = true;
+  const all = checkbox("All rows", ALL_ROWS);
   watch(found, [FIND], () => {
     const text = asked(FIND);
-    matches = text ? search(scene, text) : undefined;
-    fill(
-      found,
-      matches && `${counted(matches.length, "event")} found`,
-      matches && isMerged && "; of merged ones, only the longest is searched",
-    );
-    for (const step of steps) step.hidden = !matches?.length;
+    const counting = async () => {
+      const { total, words } = text ? await source.count(text) : { total: 0, words: null };
+      if (text === asked(FIND)) for (const step of steps) step.hidden = !total;
+      return words;
+    };
+    fillLater(found, counting());
   });
-  watch(details, [EVENT], () => fill(details, describe(chosen())));
-  let [seen, wasChosen] = ["", chosen()];
-  watch(stage, [SPAN, EVENT, FIND, ALL_ROWS, UNFOLDED], () => {
+  let described = chosen();
+  const describe = () => fillLater(details, source.describe((described = chosen())));
+  watch(details, [EVENT], describe);
+
+  let [seen, seenScene, wasChosen] = ["", source.scene, chosen()?.id];
+  function update() {
     const listed = JSON.stringify([EVENT, FIND, ALL_ROWS, UNFOLDED].map(asked));
-    if (seen !== (seen = listed)) listLines();
-    if (wasChosen !== (wasChosen = chosen())) scrollToChosen();
+    const isNewScene = seenScene !== (seenScene = source.scene);
+    if (seen !== (seen = listed) || isNewScene) listLines();
+    if (wasChosen !== (wasChosen = chosen()?.id) || isNewScene) scrollToChosen();
+    if (!described && chosen() && isNewScene) describe();
+    const [from, until] = span();
+    zooms[1].ariaDisabled = String(until - from >= source.bounds[1] - source.bounds[0]);
+    zooms[2].ariaDisabled = String(from === source.home[0] && until === source.home[1]);
     draw();
+  }
+  watch(stage, [SPAN, EVENT, FIND, ALL_ROWS, UNFOLDED], () => {
+    update();
+    source.follow?.(stage, update);
   });
-  const all = lines.some(({ folds }) => folds) && checkbox("All rows", ALL_ROWS);
-  const tools = h(".tools", box, steps, found, h("span.spacer"), all, zooms);
-  watch(tools, [SPAN], () => {
-    for (const outwards of zooms.slice(1)) outwards.ariaDisabled = String(span()[1] - span()[0] === scene.length);
-  });
-  return [tools, stage, details];
+  return [h(".tools", box, steps, found, h("span.spacer"), all, zooms), stage, details];
+}
+
+/** @type {WeakMap<HTMLElement, Promise<Child>>} */
+const awaited = new WeakMap();
+
+/**
+ * Fills a box with what is on its way, or with why that failed, unless something else has been asked for since.
+ * @param {HTMLElement} box
+ * @param {Promise<Child>} coming
+ */
+async function fillLater(box, coming) {
+  awaited.set(box, coming);
+  box.ariaBusy = "true";
+  const content = await coming.catch((/** @type {Error} */ error) => error.message);
+  if (awaited.get(box) !== coming) return;
+  refill(box, content);
+  box.ariaBusy = "false";
 }

@@ -1,0 +1,197 @@
+"""The pages and scripts of a report, as text. `site` writes them all to a folder, and `server` makes each when asked."""
+
+from __future__ import annotations
+
+import hashlib
+import html
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+
+from podlake.report import sections
+from podlake.report.bundle import asset
+from podlake.report.data import Key, Reader, Rows, as_script
+from podlake.sql.connection import OpenLake
+from podlake.sql.definitions import packaged_views
+
+LISTED = ("diff_sides", "step_diff")  # The tables that `listed_diff` needs.
+_REGRESSION_PAGES = 20
+_PAGED = (*sections.FLEET, *sections.CAPTURE, *sections.HOST)
+_IN_TIME = "SELECT run_id, capture FROM _history ORDER BY position"
+
+
+@dataclass(frozen=True)
+class Diff:
+    """Two captures to compare, each with its run. The fields are the parameters of the diff's queries."""
+
+    base: str
+    new: str
+    base_capture: str
+    new_capture: str
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A capture that has a page, with the `profile_id` and the name of each of its hosts."""
+
+    run_id: str
+    capture: str
+    run: str
+    hosts: Sequence[tuple[str, str]]
+
+    @property
+    def name(self) -> str:
+        """What its page and its folder of scripts are called."""
+        return file_name(self.run_id, self.capture)
+
+
+def views() -> list[str]:
+    """The views that pages need. The timelines open the events of the hosts that they draw, and no page needs more."""
+    return [name for name in packaged_views() if not name.startswith("_") and name != "events"]
+
+
+def file_name(*parts: str) -> str:
+    """A hash of some names, to name a file by.
+
+    Names of runs and captures are users' text, which never becomes a path.
+    """
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def capture_link(key: Key) -> str:
+    """The way from the report's folder to the page of a `run_id` and a capture."""
+    return f"captures/{file_name(*key)}.html"
+
+
+def generated(opened: OpenLake, *, is_served: bool) -> dict[str, object]:
+    """The exports of the module `podlake/generated`."""
+    kinds = opened.database.execute("SELECT kind, {title: title, color: color} FROM finding_kinds").fetchall()
+    return {"MEANINGS": _meanings(opened), "KINDS": kinds, "LAKE": opened.contents.lake.uri, "IS_SERVED": is_served}
+
+
+def fleet_tables(database: duckdb.DuckDBPyConnection) -> dict[str, Rows]:
+    """The tables of the fleet's page."""
+    return {section.name: Reader(database, section).take() for section in sections.FLEET}
+
+
+def fleet_page(
+    database: duckdb.DuckDBPyConnection,
+    tables: Mapping[str, Rows],
+    captures: Iterable[Key],
+    diffs: Sequence[Mapping[str, Any]],
+) -> str:
+    """The fleet's page, which links to the pages of some captures, and lists some rows of `listed_diff`."""
+    links = {"/".join(key): capture_link(key) for key in sorted(captures)}
+    ((as_of,),) = database.execute("SELECT strftime(max(ingested_at), '%Y-%m-%d %H:%M UTC') FROM _profiles").fetchall()
+    return _page("fleet", "Fleet", "", tables, links=links, diffs=diffs, asOf=as_of)
+
+
+def run_scripts(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
+    """The name and the text of each run's list of captures. In their pages, a new one would change them all."""
+    history = defaultdict(list)
+    for run_id, capture in database.execute(_IN_TIME).fetchall():
+        history[run_id].append((capture, f"{file_name(run_id, capture)}.html"))
+    unread = dict(database.execute("SELECT run_id, unread_capture FROM _unread_captures").fetchall())
+    for run_id, listed in history.items():
+        known = as_script({"captures": listed, "unread": unread.get(run_id)})
+        yield f"runs/{file_name(run_id)}.js", f"Object.assign(document.currentScript, {known});\n"
+
+
+def captures(database: duckdb.DuckDBPyConnection) -> list[Capture]:
+    """The captures that have a page, in the order in which `CapturePages` and `HostEntries` must be asked."""
+    rows = database.execute(
+        "SELECT run_id, capture, run, list((profile_id, host) ORDER BY profile_id) FROM _profiles "
+        "WHERE status <> 'rejected' GROUP BY ALL ORDER BY ALL"
+    )
+    return [Capture(*row) for row in rows.fetchall()]
+
+
+class CapturePages:
+    """The pages of a connection's captures. It needs `sections.SHARED` and the table `_timeline_steps`."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
+        self._readers = {each.name: Reader(database, each, ("run_id", "capture")) for each in sections.CAPTURE}
+
+    def take(self, capture: Capture, host_files: Sequence[tuple[str, str]]) -> str:
+        """A capture's page. When a host is chosen, it loads the script that `host_files` names for that."""
+        tables = {view: reader.take((capture.run_id, capture.capture)) for view, reader in self._readers.items()}
+        facts = {"run": capture.run, "capture": capture.capture, "hostFiles": host_files}
+        return _page("capture", capture.run, "../", tables, f"runs/{file_name(capture.run_id)}.js", **facts)
+
+
+class HostEntries:
+    """The tables of single hosts. Their connection needs `sections.SHARED`."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
+        keys = ("run_id", "capture", "profile_id")
+        self._readers = {each.name: Reader(database, each, keys) for each in sections.HOST}
+
+    def take(self, capture: Capture) -> Iterator[tuple[str, str]]:
+        """Each host of a capture, with its entry for `hosts_script`."""
+        for profile_id, host in capture.hosts:
+            key = (capture.run_id, capture.capture, profile_id)
+            yield host, as_script([host, {view: reader.take(key) for view, reader in self._readers.items()}])
+
+
+def hosts_script(entries: Iterable[str]) -> str:
+    """The script that holds some hosts' entries."""
+    return f"document.currentScript.hosts = [{','.join(entries)}];\n"
+
+
+def regressions(trends: Rows) -> list[Diff]:
+    """For each of the latest regressions, the diff of its capture against the one before."""
+    flagged = [row for row in _as_dicts(trends) if row["is_regression"]]
+    latest = sorted(flagged, key=lambda row: (str(row["started_at"] or ""), row["capture"]))[::-1][:_REGRESSION_PAGES]
+    return [Diff(row["run"], row["run"], row["previous_capture"], row["capture"]) for row in latest]
+
+
+def diff_tables(database: duckdb.DuckDBPyConnection, diff: Diff, only: Sequence[str] = ()) -> dict[str, Rows]:
+    """The tables of a diff's page, or only some."""
+    wanted = (section for section in sections.DIFF if not only or section.name in only)
+    return {section.name: Reader(database, section, values=vars(diff)).take() for section in wanted}
+
+
+def diff_page(tables: Mapping[str, Rows]) -> str:
+    """A diff's page."""
+    base, new = sides = _as_dicts(tables["diff_sides"])
+    links = [capture_link((side["run_id"], side["capture"])) if side["is_readable"] else None for side in sides]
+    return _page("diff", f"{base['run']} → {new['run']}", "../", tables, links=links)
+
+
+def listed_diff(tables: Mapping[str, Rows]) -> dict[str, Any]:
+    """The row with which the fleet's page lists a diff: without figures, if it is flawed."""
+    base, new = _as_dicts(tables["diff_sides"])
+    name = f"diffs/{file_name(base['run_id'], base['capture'], new['run_id'], new['capture'])}.html"
+    metrics = [] if base["flaw"] or new["flaw"] else _as_dicts(tables["step_diff"])
+    step = next((row for row in metrics if row["metric"] == "steady_period_ms"), {})
+    rate = next((row for row in metrics if row["metric"].endswith("_per_s")), None)
+    names = {column: new[column] for column in ("run_id", "run", "capture")}
+    return {**names, "base": base["run"], "compared_capture": base["capture"], **step, "rate": rate, "page": name}
+
+
+def _page(kind: str, title: str, home: str, tables: Mapping[str, Rows], script: str = "", **facts: Any) -> str:
+    """The HTML of a page, with its tables and facts embedded.
+
+    `home` is the way from it to the report's folder, and `script` a file there that it shares with other pages.
+    """
+    data = as_script({"tables": tables, **facts})
+    shared = script and f'<script id="shared" src="{home}{script}"></script>'
+    return asset("page.html").format(kind=kind, title=html.escape(title), home=home, data=data, shared=shared)
+
+
+def _as_dicts(table: Rows) -> list[dict[str, Any]]:
+    """A table's rows, each as a dict by column."""
+    return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
+
+
+def _meanings(opened: OpenLake) -> dict[str, Mapping[str, str]]:
+    """The descriptions of the columns, which tables show as tooltips."""
+    known = opened.meanings()
+    meanings = {
+        name: {column: known[name].get(column, "") for column in opened.database.view(name).columns}
+        for name in sorted({section.name for section in _PAGED} & known.keys())
+    }
+    return {**meanings, **{section.name: packaged_views()[section.name].columns for section in sections.DIFF}}

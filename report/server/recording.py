@@ -1,0 +1,138 @@
+"""Answers the timeline of one capture: any window of its time, a search of all its events, and one event's links."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from podlake.report import pages
+from podlake.report.data import as_script
+from podlake.report.server import causes
+from podlake.report.server.keeping import Kept
+from podlake.report.server.live_site import TURNS, MissingError, timeline_of
+from podlake.report.server.stage import Row, Stage
+from podlake.report.timeline import EVER, query, tab
+from podlake.sql import tuning
+from podlake.sql.connection import open_contents
+from podlake.sql.contents import Contents
+
+Event = tuple[str, int]  # A host, and an `event_id` of its profile.
+
+_VIEWS = ("_periods", "bottlenecks", "clock_offsets", "critical_path", "collectives")
+_MATCHES = 200  # A search lists this many at a time.
+_WINDOWS = f"""
+SELECT
+    row_number() OVER (ORDER BY length(host), host) AS window_id, profile_id, host, method, 0 AS least_ps,
+    -{EVER} AS first_step, {EVER} AS last_step, -{EVER} AS from_ps, {EVER} AS until_ps, offset_ps AS shift_ps
+FROM _timeline_offsets WHERE offset_ps IS NOT NULL ORDER BY window_id"""
+_STEPS = """
+SELECT
+    key, is_typical, list(host ORDER BY window_id) AS hosts,
+    if(bool_or(is_whole), NULL, [min(from_ps::HUGEINT + shift_ps) // 1000, max(until_ps::HUGEINT + shift_ps) // 1000]) AS span
+FROM step_windows JOIN _timeline_steps USING (scene)
+GROUP BY key, is_typical ORDER BY is_typical DESC, key"""
+
+
+@dataclass(frozen=True)
+class View:
+    """What a page has chosen: a step by its key, a host, an event and a text to find. Each may be left open."""
+
+    step: str | None = None
+    host: str | None = None
+    event: Event | None = None
+    text: str = ""
+
+
+class Recording:
+    """One capture's timeline. Times are nanoseconds on its clock.
+
+    Args:
+        stages: Shared by all recordings, so that their events fit one budget.
+    """
+
+    def __init__(self, contents: Contents, stages: Kept[Stage], vocabulary: causes.Vocabulary) -> None:
+        self._contents, self._stages, self._vocabulary = contents, stages, vocabulary
+        self._lock, self._search_lock, self._key = threading.Lock(), threading.Lock(), object()
+        with TURNS:
+            self._database = database = open_contents(contents, _VIEWS).database
+            tuning.suit(database, contents.profiles)
+            (self.capture,) = pages.captures(database)
+            tab.choose_steps(database, timeline_of(self.capture), every_step=True)
+            database.from_arrow(tab.choose_hosts(database)).create("step_windows")
+            self._steps = {key: (hosts, span) for key, _, hosts, span in database.execute(_STEPS).fetchall()}
+            self._windows: pa.Table = database.sql(_WINDOWS).to_arrow_table()
+            self._path = database.table("_timeline_path").to_arrow_table()
+        self._hosts: list[str] = self._windows["host"].to_pylist()
+
+    def window(self, view: View, span: tuple[int, int] | None) -> str:
+        """The JSON of a span of time, by default the step's, with the `home` of that step and the `bounds` of all."""
+        stage = self._stage(hosts := self._shown(view))
+        home = self._steps.get(view.step or "", (None, None))[1] or stage.bounds
+        bounds = [min(home[0], stage.bounds[0]), max(home[1], stage.bounds[1])]
+        with stage.lock:
+            scene = stage.window(hosts, span or (home[0], home[1]), view.event, view.text)
+        return f'{{"home":{as_script(home)},"bounds":{as_script(bounds)},"timeline":{scene}}}'
+
+    def event(self, view: View, event: Event) -> Row:
+        """All that is known of an event, and what it is linked to."""
+        stage = self._stage(self._shown(view))
+        with stage.lock:
+            told = causes.tell(stage, *event, self._vocabulary)
+        return told | self._collective(event)
+
+    def find(self, view: View, start_ns: int, direction: int) -> Row:
+        """The count of the events with the text, and those that follow a time and the chosen event, in a direction."""
+        host, event_id = view.event or (None, 0)
+        anchor = {"start_ns": start_ns, "host": host, "event_id": event_id, "direction": direction}
+        values = {"text": view.text.lower(), "only": view.host, "most": _MATCHES, **anchor}
+        with self._search_lock, TURNS:
+            ((total, beyond, following, first),) = self._all_events.execute(query("search"), values).fetchall()
+        if total and not beyond:  # It goes round.
+            beyond, following = total, [first]
+        return {"total": total, "beyond": beyond, "matches": following or []}
+
+    @cached_property
+    def _all_events(self) -> duckdb.DuckDBPyConnection:
+        return tab.open_events(self._contents, self._windows)
+
+    def _collective(self, event: Event) -> dict[str, Any]:
+        """If an event is a collective, its time in waiting and in transfer, and the call that it waited for."""
+        with self._lock:
+            found = self._database.execute(query("awaited"), {"host": event[0], "event_id": event[1]}).fetchone()
+        if not found:
+            return {}
+        waiting_us, transfer_us, peers, host, event_id, op, device, at_ps, duration_us = found
+        told = {"waiting_us": waiting_us, "transfer_us": None if waiting_us is None else transfer_us}
+        if host is None:
+            return told
+        times = {"start": at_ps // 1000, "end": at_ps // 1000 + round((duration_us or 0) * 1000)}
+        late = {"id": f"{host}:{event_id}", "name": op, "where": f"{host} · {device}", **times}
+        return told | {"awaited": late | {"link": "peer" if peers == "stated" else "likely_peer"}}
+
+    def _shown(self, view: View) -> list[str]:
+        """The hosts to draw: the chosen one, or all of a small pod, or those of the step; and that of the event."""
+        if view.host is not None:
+            hosts = [view.host]
+        elif len(self._hosts) <= tab.ALL_HOSTS or not self._steps:
+            hosts = self._hosts[: tab.ALL_HOSTS]
+        else:
+            hosts, _ = self._steps.get(view.step or "") or next(iter(self._steps.values()))
+        if not hosts or hosts[0] not in self._hosts:
+            raise MissingError("There is no such host, or its clock is too far from the others' for one timeline.")
+        wanted = {*hosts, *(view.event or ())[:1]}
+        return [host for host in self._hosts if host in wanted]
+
+    def _stage(self, hosts: list[str]) -> Stage:
+        """A stage with some hosts. A small pod has only one."""
+        held = self._hosts if len(self._hosts) <= tab.ALL_HOSTS else hosts
+
+        def make() -> Stage:
+            with TURNS:
+                return Stage(self._contents, self._windows.filter([host in held for host in self._hosts]), self._path)
+
+        return self._stages.get((self._key, *held), make)
