@@ -1,4 +1,4 @@
-"""The pages and scripts of a report, as text. `site` writes them all to a folder, and `server` makes each when asked."""
+"""The pages and scripts of a report, as text. `site` writes them to a folder, and `server` makes each when asked."""
 
 from __future__ import annotations
 

@@ -21,12 +21,22 @@ ODD = f"-it's {MARKUP}"
 
 
 def crowded():
-    """No steps; 4,000 events of 2 µs, and between them 500 of 1 µs that follow each other."""
+    """No steps; 4,000 events of 2 µs, and between them 500 of 1 µs that follow each other, and a rare one."""
     trace = Trace()
     for index in range(4000):
         trace.host.event("main", MARKUP, 3 * index, 3 * index + 2)
     for index in range(500):
         trace.host.event("other", "brief", index, index + 1)
+    trace.host.event("other", "rare", 100, 100.5)
+    return trace
+
+
+def recurring():
+    """Two epochs of the steps 0 to 2. Step 1 of the second is the slow one."""
+    trace, at = Trace(), 0
+    for index, length in enumerate([100, 100, 100, 100, 900, 100]):
+        trace.step(index % 3, at, at + length).host.event("main", "dense/MatMul:MatMul", at, at + length)
+        at += length
     return trace
 
 
@@ -38,6 +48,7 @@ def lake(tmp_path_factory):
     files = {
         **{f"pod/h{host}.xplane.pb": trace for host, trace in enumerate(job(steps))},
         f"{ODD}/h.xplane.pb": crowded(),
+        "recurring/h.xplane.pb": recurring(),
         "old/h.xplane.pb": steady().recorded_at(1000),
         **{f"twice/plugins/profile/2026_01_0{day}_00_00_00/h.xplane.pb": steady(100 * day) for day in (1, 2)},
     }
@@ -49,7 +60,7 @@ def lake(tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(lake):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tab, "CAPTURES", 6)  # One for each run.
+        patch.setattr(tab, "CAPTURES", 7)  # One for each run.
         write_report(lake, lake.parent / "site")
     return lake.parent / "site"
 
@@ -79,11 +90,11 @@ def find(page, text):
     return picked(page)
 
 
-def run_command(page, lake, folder, monkeypatch, capsys):
+def run_command(page, folder, monkeypatch, capsys):
     """Run the first `podlake trace` that the page suggests, and give what it prints."""
     words = shlex.split(page.locator("code", has_text="podlake trace").first.inner_text())
     monkeypatch.chdir(folder)
-    assert main(["trace", "--lake", str(lake), *words[2:]]) == 0
+    assert main(words[1:]) == 0
     return capsys.readouterr().out
 
 
@@ -144,7 +155,7 @@ def test_zooming_panning_and_picking_are_in_the_address(visit):
     assert "span" not in page.url
 
 
-def test_the_host_menu_narrows_it_or_gives_the_command(visit, lake, tmp_path, monkeypatch, capsys):
+def test_the_host_menu_narrows_it_or_gives_the_command(visit, tmp_path, monkeypatch, capsys):
     page = visit("pod", "timeline")
     page.get_by_label("Host").select_option("h1")
     page.wait_for_selector("[data-shows='timeline h1']")
@@ -152,24 +163,59 @@ def test_the_host_menu_narrows_it_or_gives_the_command(visit, lake, tmp_path, mo
     expect(page.locator(".tools")).to_contain_text("1 event found")
     page.get_by_label("Host").select_option("h5")
     expect(page.locator(".empty")).to_contain_text("h5 is not among the hosts drawn")
-    assert "Wrote 12 events" in run_command(page, lake, tmp_path, monkeypatch, capsys)
+    assert "Wrote 12 events" in run_command(page, tmp_path, monkeypatch, capsys)
 
 
-def test_brief_events_are_merged_and_counted(visit, lake, tmp_path, monkeypatch, capsys):
+def test_brief_events_are_merged_and_counted(visit, tmp_path, monkeypatch, capsys):
     page = visit(ODD, "timeline")
-    expect(page.locator("main")).to_contain_text("500 events of up to 1 µs are merged")
+    expect(page.locator("main")).to_contain_text("501 events of up to 1 µs are merged")
     name, _, facts = find(page, "brief")
     assert (name, facts["Longest event"]) == ("24 brief events", "brief")
+    expect(page.locator(".tools")).to_contain_text("500 events found, 500 of them merged")
     assert find(page, "img")[0] == MARKUP
-    expect(page.locator(".tools")).to_contain_text("4,000 events found; of merged ones, only the longest")
-    assert "Wrote 4,500 events" in run_command(page, lake, tmp_path, monkeypatch, capsys)
+    assert find(page, "rare")[2]["Longest event"] == "brief"
+    expect(page.locator(".tools")).to_contain_text("1 event found, 1 of them merged")
+    expect(page.locator(".picked li").first).to_have_text(re.compile("^1 . rare$"))
+    assert "Wrote 4,501 events" in run_command(page, tmp_path, monkeypatch, capsys)
+
+
+def test_a_step_that_is_left_out_is_not_passed_off_as_another(visit, tmp_path, monkeypatch, capsys):
+    page = visit("pod", "timeline")
+    expect(page.locator("main")).to_contain_text("This report has 2 of the 7 steps")
+    page.evaluate("location.hash = 'tab=timeline&step=5'")
+    expect(page.locator(".empty")).to_have_text("Step 5 is not in this report, which has 2 of the 7 steps.")
+    assert (page.locator("canvas").count(), page.get_by_label("Step", exact=True).input_value()) == (0, "")
+    assert "Wrote 48 events" in run_command(page, tmp_path, monkeypatch, capsys)
+
+
+def test_a_slow_step_whose_number_recurs_opens_itself_however_narrow_the_page(visit):
+    page = visit("recurring", "summary")
+    card(page, "Slow steps").get_by_role("link").first.click()
+    assert page.get_by_label("Step", exact=True).input_value() == "1 (time 2): slowest, 900 µs"
+    page.locator(".timeline").evaluate("stage => stage.style.width = '60px'")
+    expect(page.locator(".timeline canvas")).to_have_css("width", "58px")
+
+
+def test_the_fold_keeps_a_wait_before_idle_threads_and_the_profilers_marks(visit):
+    fold = """async () => {
+        const { telling } = await import("podlake/timeline/lines");
+        const row = (track, start, end, self) =>
+            ({ track, id: track, slices: [{ start, end, facts: { self_ms: (self ?? end - start) / 1e6 } }] });
+        const nested = Array.from({ length: 12 }, () => row("main", 0, 40, 1));
+        const sections = ["a", "b", "c"].flatMap((host) => [
+            { label: `${host} · Profiler`, rows: [row("Spans", 0, 100)] },
+            { label: `${host} · CPU`, rows: [...nested, row("idle", -500, 500), row(`wait ${host}`, 10, 95)] },
+        ]);
+        return [...telling({ sections, span: [0, 100] }, 100)].map(({ track }) => track);
+    }"""
+    assert set(visit("pod", "summary").evaluate(fold)) == {"main", "wait a", "wait b", "wait c"}
 
 
 def test_it_says_why_events_are_missing(visit, lake, tmp_path, capsys):
     expect(visit("old", "timeline").locator(".empty")).to_contain_text("dropped the raw events of h on")
     assert main(["trace", "old", "--lake", str(lake), "--out", str(tmp_path / "t.json")]) == 2
     assert "dropped them" in capsys.readouterr().err
-    expect(visit("twice", "timeline").locator("main")).to_contain_text("podlake report --run=twice")
+    expect(visit("twice", "timeline").locator("main")).to_contain_text(f"podlake serve --lake={lake}")
 
 
 def test_a_lost_file_of_events_costs_the_report_only_its_timelines(lake, tmp_path, caplog):

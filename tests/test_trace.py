@@ -58,6 +58,11 @@ def lake(tmp_path_factory):
     gpu.host.event("loader", HOSTILE, 0, 50, note=HOSTILE, huge=2**63 + 1, ratio=float("nan"), size=-3, share=0.5)
     gpu.host.event("loader", "overlaps", 40, 90)
     gpu.host.event("loader", "brief", 41, 41.0004)
+    calls = Trace().step(0, 0, 1000)
+    for start in (10, 20):
+        calls.launch(start - 5, "ncclKernel_AllReduce", start, start + 10, tf_op="reduce:CollectiveReduceV2")
+    for start in (100, 115, 500):
+        calls.launch(start - 5, "gemm", start, start + 10, tf_op="dense:MatMul")
     early = steady()
     early.host.event("main", "before", -5, -1)
     folder = tmp_path_factory.mktemp("trace")
@@ -69,6 +74,7 @@ def lake(tmp_path_factory):
         "clocks/h1.xplane.pb": steady().recorded_at(1002, length=100),
         "twice/plugins/profile/2026_01_01_00_00_00/h.xplane.pb": steady(steps=1),
         "twice/plugins/profile/2026_01_02_00_00_00/h.xplane.pb": early,
+        "calls/h.xplane.pb": calls,
         "ties/h.xplane.pb": ties(),
         "broken/h.xplane.pb": b"",
     }
@@ -133,6 +139,25 @@ def test_filters(traced):
     slices, flows = traced("gpu", "--min-duration-us", "11")
     assert (on(slices, "Stream #1"), flows) == ([("gemm", 110, 30)], [])
     assert {each[0] for each in traced("clocks", "--host", "*1")[0]} == {"h1 CPU"}
+
+
+def test_a_time_counts_on_the_captures_clock_whichever_hosts_are_kept(traced, lake, tmp_path, capsys):
+    assert on(traced("gpu", "--from", "0.015", "--to", "0.02")[0], "Stream #1") == [("gemm", 10, 10)]
+    assert on(traced("gpu", "--from", "0.025", "--steps", "7")[0], "Stream #1") == [("bias", 20, 10)]
+    assert {each[0] for each in traced("clocks", "--from", "2000")[0]} == {"h1 CPU"}
+    assert [name for name, *_ in on(traced("clocks", "--host", "h1", "--to", "2000.05")[0], "Steps")] == ["step 0"]
+    for times, why in [
+        ("--from 5", "from 0.000 ms to 0.200 ms"),
+        ("--from 2 --to 1", "before"),
+        ("--to nan", "number"),
+    ]:
+        assert main(["trace", "gpu", "--lake", str(lake), "--out", str(tmp_path / "none.json"), *times.split()]) == 2
+        assert why in capsys.readouterr().err
+
+
+def test_an_ops_bar_spans_no_pause_and_no_two_collectives(traced):
+    bars = on(traced("calls")[0], "Framework Ops")
+    assert bars == [("reduce", 10, 10), ("reduce", 20, 10), ("dense", 100, 25), ("dense", 500, 10)]
 
 
 def test_the_latest_capture_is_the_default_and_no_time_is_negative(traced):

@@ -143,9 +143,9 @@ class _Answers:
         capture, (first, last) = self._recording(request).capture, _span(request)
         hosts = [glob.escape(host) for host in request.query_params.getlist("host")]
         folder = tempfile.TemporaryDirectory(prefix="podlake-")  # It also goes if the trace fails.
-        file, times = os.path.join(folder.name, "trace.pftrace"), {"from_ms": first / 1e6, "to_ms": last / 1e6}
+        lake, run, file = self._site.lake.uri, capture.run_id, os.path.join(folder.name, "trace.pftrace")
         with TURNS:
-            write_trace(self._site.lake.uri, capture.run_id, file, capture=capture.capture, hosts=hosts, **times)
+            write_trace(lake, run, file, capture=capture.capture, hosts=hosts, from_ms=first / 1e6, to_ms=last / 1e6)
         kind = "application/octet-stream"
         return FileResponse(file, media_type=kind, filename="trace.pftrace", background=BackgroundTask(folder.cleanup))
 

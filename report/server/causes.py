@@ -37,10 +37,11 @@ ORDER BY section = 'CPU', start_ps, event_id LIMIT {_EFFECTS}"""
 _LAST_TO_END = """
 FROM stage_events
 WHERE window_id = $window AND track_id <> $track AND end_ps BETWEEN $start AND $end AND end_ps > start_ps
-    AND regexp_matches(name, $names) AND if(section = 'CPU', $on_threads, $on_devices AND (work IS NOT NULL OR track = 'XLA Ops'))
+    AND regexp_matches(name, $names)
+    AND if(section = 'CPU', $on_threads, $on_devices AND (work IS NOT NULL OR track = 'XLA Ops'))
 ORDER BY section = 'CPU', end_ps DESC, start_ps LIMIT 1"""
 _HAS_DEVICE = """
-SELECT 1 FROM trace_tracks WHERE window_id = $window AND section <> 'CPU' AND device IS NOT NULL AND line_id IS NOT NULL"""
+SELECT 1 FROM trace_tracks WHERE window_id = $window AND device IS NOT NULL AND line_id IS NOT NULL"""
 _STATS = """
 SELECT name, coalesce(
     text_value, int_value::VARCHAR, uint_value::VARCHAR, double_value::VARCHAR, octet_length(bytes_value) || ' bytes'

@@ -31,9 +31,9 @@ SELECT
     -{EVER} AS first_step, {EVER} AS last_step, -{EVER} AS from_ps, {EVER} AS until_ps, offset_ps AS shift_ps
 FROM _timeline_offsets WHERE offset_ps IS NOT NULL ORDER BY window_id"""
 _STEPS = """
-SELECT
-    key, is_typical, list(host ORDER BY window_id) AS hosts,
-    if(bool_or(is_whole), NULL, [min(from_ps::HUGEINT + shift_ps) // 1000, max(until_ps::HUGEINT + shift_ps) // 1000]) AS span
+SELECT key, list(host ORDER BY window_id), [
+    min(if(is_whole, NULL, from_ps) + shift_ps) // 1000, max(if(is_whole, NULL, until_ps) + shift_ps) // 1000
+]
 FROM step_windows JOIN _timeline_steps USING (scene)
 GROUP BY key, is_typical ORDER BY is_typical DESC, key"""
 
@@ -64,18 +64,20 @@ class Recording:
             (self.capture,) = pages.captures(database)
             tab.choose_steps(database, timeline_of(self.capture), every_step=True)
             database.from_arrow(tab.choose_hosts(database)).create("step_windows")
-            self._steps = {key: (hosts, span) for key, _, hosts, span in database.execute(_STEPS).fetchall()}
+            steps = database.execute(_STEPS).fetchall()
             self._windows: pa.Table = database.sql(_WINDOWS).to_arrow_table()
             self._path = database.table("_timeline_path").to_arrow_table()
         self._hosts: list[str] = self._windows["host"].to_pylist()
+        self._hosts_of: dict[str | None, list[str]] = {key: hosts for key, hosts, _ in steps}
+        self._spans = {key: (first, max(last, first + 1)) for key, _, (first, last) in steps if first is not None}
 
     def window(self, view: View, span: tuple[int, int] | None) -> str:
         """The JSON of a span of time, by default the step's, with the `home` of that step and the `bounds` of all."""
         stage = self._stage(hosts := self._shown(view))
-        home = self._steps.get(view.step or "", (None, None))[1] or stage.bounds
+        home = self._spans.get(view.step, stage.bounds)
         bounds = [min(home[0], stage.bounds[0]), max(home[1], stage.bounds[1])]
         with stage.lock:
-            scene = stage.window(hosts, span or (home[0], home[1]), view.event, view.text)
+            scene = stage.window(hosts, span or home, view.event, view.text)
         return f'{{"home":{as_script(home)},"bounds":{as_script(bounds)},"timeline":{scene}}}'
 
     def event(self, view: View, event: Event) -> Row:
@@ -118,10 +120,10 @@ class Recording:
         """The hosts to draw: the chosen one, or all of a small pod, or those of the step; and that of the event."""
         if view.host is not None:
             hosts = [view.host]
-        elif len(self._hosts) <= tab.ALL_HOSTS or not self._steps:
-            hosts = self._hosts[: tab.ALL_HOSTS]
+        elif len(self._hosts) <= tab.ALL_HOSTS:
+            hosts = self._hosts
         else:
-            hosts, _ = self._steps.get(view.step or "") or next(iter(self._steps.values()))
+            hosts = self._hosts_of.get(view.step) or next(iter(self._hosts_of.values()), [])
         if not hosts or hosts[0] not in self._hosts:
             raise MissingError("There is no such host, or its clock is too far from the others' for one timeline.")
         wanted = {*hosts, *(view.event or ())[:1]}

@@ -1,6 +1,6 @@
 // The details of the chosen event. A server adds its stats, and the events that it is linked to.
 
-import { link } from "podlake/address";
+import { asked, link } from "podlake/address";
 import { columns, facts, h, note } from "podlake/elements";
 import { counted, digits, duration, shorten } from "podlake/format";
 import { phaseName } from "podlake/phases";
@@ -115,10 +115,10 @@ export function describeEvent(event, leadTo) {
         ...effects.map((/** @type {Row} */ other) => item(other)),
         ...(all_effects > effects.length ? [h("li.note", `and ${digits(all_effects - effects.length)} more`)] : []),
       ]),
-    ),
-    list(
-      "Stats",
-      stats.map((/** @type {string[]} */ [name, value]) => h("li", h("span.note", `${name} `), value)),
+      list(
+        "Stats",
+        stats.map((/** @type {string[]} */ [name, value]) => h("li", h("span.note", `${name} `), value)),
+      ),
     ),
   ];
 }
@@ -137,13 +137,15 @@ const times = ({ start, end }, isLive) => ({
 });
 
 /**
- * Lists the most frequent names in a merged slice.
+ * Lists the names in a merged slice: those that are sought, and then the most frequent.
  * @param {NonNullable<Slice["members"]>} members
  */
 function held(members) {
+  /** @param {{ name: string }} each */
+  const isSought = ({ name }) => Number(name.toLowerCase().includes(asked("find")?.toLowerCase() ?? ""));
   const names = [...Map.groupBy(members, ([facts]) => facts.name ?? "")]
     .map(([name, own]) => ({ name, events: own.reduce((total, [, events]) => total + events, 0) }))
-    .sort((a, b) => b.events - a.events);
+    .sort((a, b) => isSought(b) - isSought(a) || b.events - a.events);
   const items = names
     .slice(0, LISTED)
     .map(({ name, events }) => h("li", `${digits(events)} × ${shorten(name, NAME_LETTERS)}`));

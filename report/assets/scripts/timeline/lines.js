@@ -20,7 +20,7 @@ const BACKDROP = 1.5; // A slice of this many steps that fills the scene tells n
 
 /**
  * Gives the rows that each folded section keeps: those in which the most time is spent. A small scene keeps all.
- * A track in which nothing happens is never kept, such as an idle thread, or the profiler's mark of its recording.
+ * A track in which nothing happens is never kept, and neither are the profiler's marks of its own recording.
  * @param {Scene} scene
  * @param {number} stepLength
  */
@@ -33,6 +33,7 @@ export function telling({ sections, span: [from, until] }, stepLength) {
   /** @param {Section["rows"][number]} row */
   const worth = ({ slices }) => slices.reduce((sum, slice) => sum + timeIn(slice), 0);
   const busy = sections
+    .filter(({ label }) => !label.endsWith(" · Profiler"))
     .map(({ rows }) => [...Map.groupBy(rows, (row) => row.id).values()].filter((own) => own.some(worth)))
     .filter((tracks) => tracks.length);
   if (!busy.length) return new Set(sections.flatMap(({ rows }) => rows));

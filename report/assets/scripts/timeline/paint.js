@@ -22,7 +22,7 @@ import { phaseColor } from "podlake/phases";
 export const AXIS = 22;
 export const LINE = 18;
 // The colours of the phases mean something, so an event has one only if its phase is certain. Tints tell others apart.
-const TINTS = [0.2, 0.3, 0.4, 0.5];
+const TINTS = [0.3, 0.4, 0.5, 0.6];
 /** @type {Record<string, string | undefined>} */
 export const PHASE_OF_WORK = { kernel: "compute", collective: "collective" };
 const TICK_PIXELS = 90;
@@ -146,7 +146,7 @@ class Brush {
     for (const letter of name.slice(0, 40).replace(/\d/g, "")) hash = (hash * 31 + letter.charCodeAt(0)) % 65521;
     const [phase, tint] = [facts.phase ?? PHASE_OF_WORK[facts.work], TINTS[hash % TINTS.length]];
     if (!phase) return [this.colors.slate, tint];
-    return [(this.colors[`phase ${phase}`] ??= phaseColor(phase)), facts.phase ? 0.55 : 0.15 + tint];
+    return [(this.colors[`phase ${phase}`] ??= phaseColor(phase)), facts.phase ? 0.55 : tint];
   }
 
   axis() {
