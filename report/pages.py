@@ -34,7 +34,7 @@ class Diff:
 
 
 @dataclass(frozen=True)
-class Capture:
+class PagedCapture:
     """A capture that has a page, with the `profile_id` and the name of each of its hosts."""
 
     run_id: str
@@ -100,13 +100,13 @@ def run_scripts(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]
         yield f"runs/{file_name(run_id)}.js", f"Object.assign(document.currentScript, {known});\n"
 
 
-def captures(database: duckdb.DuckDBPyConnection) -> list[Capture]:
+def captures(database: duckdb.DuckDBPyConnection) -> list[PagedCapture]:
     """The captures that have a page, in the order in which `CapturePages` and `HostEntries` must be asked."""
     rows = database.execute(
         "SELECT run_id, capture, run, list((profile_id, host) ORDER BY profile_id) FROM _profiles "
         "WHERE status <> 'rejected' GROUP BY ALL ORDER BY ALL"
     )
-    return [Capture(*row) for row in rows.fetchall()]
+    return [PagedCapture(*row) for row in rows.fetchall()]
 
 
 class CapturePages:
@@ -115,7 +115,7 @@ class CapturePages:
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
         self._readers = {each.name: Reader(database, each, ("run_id", "capture")) for each in sections.CAPTURE}
 
-    def take(self, capture: Capture, host_files: Sequence[tuple[str, str]]) -> str:
+    def take(self, capture: PagedCapture, host_files: Sequence[tuple[str, str]]) -> str:
         """A capture's page. When a host is chosen, it loads the script that `host_files` names for that."""
         tables = {view: reader.take((capture.run_id, capture.capture)) for view, reader in self._readers.items()}
         facts = {"run": capture.run, "capture": capture.capture, "hostFiles": host_files}
@@ -129,7 +129,7 @@ class HostEntries:
         keys = ("run_id", "capture", "profile_id")
         self._readers = {each.name: Reader(database, each, keys) for each in sections.HOST}
 
-    def take(self, capture: Capture) -> Iterator[tuple[str, str]]:
+    def take(self, capture: PagedCapture) -> Iterator[tuple[str, str]]:
         """Each host of a capture, with its entry for `hosts_script`."""
         for profile_id, host in capture.hosts:
             key = (capture.run_id, capture.capture, profile_id)

@@ -56,9 +56,9 @@ def write_trace(
     capture: str | None = None,
     hosts: Sequence[str] = (),
     steps: tuple[int, int] | None = None,
+    min_duration_us: float = 0,
     from_ms: float | None = None,
     to_ms: float | None = None,
-    min_duration_us: float = 0,
 ) -> Trace:
     """Write all hosts of one capture on one timeline. The events are streamed, however many there are.
 
@@ -67,10 +67,10 @@ def write_trace(
         capture: By default, the run's latest.
         hosts: Names or shell patterns. By default, all.
         steps: The first and last step. Each host keeps the events that overlap its time in them.
+        min_duration_us: Leave out shorter events.
         from_ms: Keep the events that overlap the time from here on. It counts from the start of the host that began
             first, as on the timeline of `podlake serve`.
         to_ms: Likewise, the time until here.
-        min_duration_us: Leave out shorter events.
 
     Raises:
         PodlakeError: There is no such run, capture, host, step or time, the file cannot be written, or it would

@@ -185,7 +185,7 @@ def test_a_step_that_is_left_out_is_not_passed_off_as_another(visit, tmp_path, m
     page.evaluate("location.hash = 'tab=timeline&step=5'")
     expect(page.locator(".empty")).to_have_text("Step 5 is not in this report, which has 2 of the 7 steps.")
     assert (page.locator("canvas").count(), page.get_by_label("Step", exact=True).input_value()) == (0, "")
-    assert "Wrote 48 events" in run_command(page, tmp_path, monkeypatch, capsys)
+    assert "Wrote 49 events" in run_command(page, tmp_path, monkeypatch, capsys)  # Four a host, and the wait of h7.
 
 
 def test_a_slow_step_whose_number_recurs_opens_itself_however_narrow_the_page(visit):

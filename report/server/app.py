@@ -26,14 +26,14 @@ from podlake.report.data import as_script
 from podlake.report.server.causes import Vocabulary
 from podlake.report.server.keeping import Kept
 from podlake.report.server.live_site import TURNS, LiveSite, MissingError
-from podlake.report.server.recording import Recording, View
+from podlake.report.server.live_timeline import Chosen, LiveTimeline
 from podlake.report.server.stage import Stage
 from podlake.report.timeline import LATEST_MS
 from podlake.report.trace import write_trace
 
 _OWN_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_RECORDINGS = 6
-_SLICES = 5_000_000  # In memory, of all recordings. A stage counts for at least
+_TIMELINES = 6
+_SLICES = 5_000_000  # In memory, of all timelines. A stage counts for at least
 _LEAST_SLICES = 500_000  # this many, for its connection.
 _HEADERS = {
     "Cache-Control": "no-cache",
@@ -99,7 +99,7 @@ class _Answers:
         self._site, self._vocabulary = LiveSite(lake), vocabulary
         self._assets = self._site.last.assets()
         self._tag = f'"{hashlib.sha256(ascii(self._assets).encode()).hexdigest()[:16]}"'
-        self._recordings: Kept[Recording] = Kept(_RECORDINGS)
+        self._timelines: Kept[LiveTimeline] = Kept(_TIMELINES)
         self._stages: Kept[Stage] = Kept(_SLICES, lambda stage: max(stage.slices, _LEAST_SLICES))
 
     def fleet(self, _: Request) -> Response:
@@ -127,20 +127,20 @@ class _Answers:
 
     def window(self, request: Request) -> Response:
         span = _span(request) if "from" in request.query_params else None
-        return Response(self._recording(request).window(_view(request), span), media_type="application/json")
+        return Response(self._timeline(request).window(_chosen(request), span), media_type="application/json")
 
     def event(self, request: Request) -> Response:
-        if not (view := _view(request)).event:
+        if not (chosen := _chosen(request)).event:
             raise HTTPException(400, "An event must be given.")
-        return Response(as_script(self._recording(request).event(view, view.event)), media_type="application/json")
+        return Response(as_script(self._timeline(request).event(chosen, chosen.event)), media_type="application/json")
 
     def find(self, request: Request) -> Response:
         direction = -1 if "back" in request.query_params else 1
-        found = self._recording(request).find(_view(request), _time(request, "from"), direction)
+        found = self._timeline(request).find(_chosen(request), _time(request, "from"), direction)
         return Response(as_script(found), media_type="application/json")
 
     def trace(self, request: Request) -> Response:
-        capture, (first, last) = self._recording(request).capture, _span(request)
+        capture, (first, last) = self._timeline(request).capture, _span(request)
         hosts = [glob.escape(host) for host in request.query_params.getlist("host")]
         folder = tempfile.TemporaryDirectory(prefix="podlake-")  # It also goes if the trace fails.
         lake, run, file = self._site.lake.uri, capture.run_id, os.path.join(folder.name, "trace.pftrace")
@@ -149,12 +149,12 @@ class _Answers:
         kind = "application/octet-stream"
         return FileResponse(file, media_type=kind, filename="trace.pftrace", background=BackgroundTask(folder.cleanup))
 
-    def _recording(self, request: Request) -> Recording:
-        """A capture's recording, which outlasts the ingests of other captures."""
+    def _timeline(self, request: Request) -> LiveTimeline:
+        """A capture's timeline, which outlasts the ingests of other captures."""
         contents = self._site.last.capture(request.path_params["name"])
         profiles = contents.profiles.select(["version_id", "batch_id", "run", "capture", "host", "events_dropped_at"])
         key = repr([profiles.to_pylist(), contents.answers.select(["version_id", "batch_id"]).to_pylist()])
-        return self._recordings.get(key, lambda: Recording(contents, self._stages, self._vocabulary))
+        return self._timelines.get(key, lambda: LiveTimeline(contents, self._stages, self._vocabulary))
 
 
 def _number(text: str, limit: int) -> int:
@@ -177,8 +177,8 @@ def _span(request: Request) -> tuple[int, int]:
     return first, last
 
 
-def _view(request: Request) -> View:
+def _chosen(request: Request) -> Chosen:
     asked = request.query_params
     host, colon, event_id = asked.get("event", "").rpartition(":")
     event = (host, _number(event_id, 2**31 - 1)) if colon else None
-    return View(asked.get("step"), asked.get("host"), event, asked.get("text", ""))
+    return Chosen(asked.get("step"), asked.get("host"), event, asked.get("text", ""))

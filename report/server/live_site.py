@@ -157,7 +157,7 @@ class LiveSite:
         return self.last
 
 
-def timeline_of(capture: pages.Capture) -> pa.Table:
+def timeline_of(capture: pages.PagedCapture) -> pa.Table:
     """A capture as `choose_steps` takes it. Its `file` is the folder below which its timeline answers."""
     return pa.table({"run_id": [capture.run_id], "capture": [capture.capture], "file": [capture.name]})
 

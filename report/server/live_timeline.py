@@ -39,7 +39,7 @@ GROUP BY key, is_typical ORDER BY is_typical DESC, key"""
 
 
 @dataclass(frozen=True)
-class View:
+class Chosen:
     """What a page has chosen: a step by its key, a host, an event and a text to find. Each may be left open."""
 
     step: str | None = None
@@ -48,11 +48,11 @@ class View:
     text: str = ""
 
 
-class Recording:
+class LiveTimeline:
     """One capture's timeline. Times are nanoseconds on its clock.
 
     Args:
-        stages: Shared by all recordings, so that their events fit one budget.
+        stages: Shared by all timelines, so that their events fit one budget.
     """
 
     def __init__(self, contents: Contents, stages: Kept[Stage], vocabulary: causes.Vocabulary) -> None:
@@ -71,27 +71,27 @@ class Recording:
         self._hosts_of: dict[str | None, list[str]] = {key: hosts for key, hosts, _ in steps}
         self._spans = {key: (first, max(last, first + 1)) for key, _, (first, last) in steps if first is not None}
 
-    def window(self, view: View, span: tuple[int, int] | None) -> str:
+    def window(self, chosen: Chosen, span: tuple[int, int] | None) -> str:
         """The JSON of a span of time, by default the step's, with the `home` of that step and the `bounds` of all."""
-        stage = self._stage(hosts := self._shown(view))
-        home = self._spans.get(view.step, stage.bounds)
+        stage = self._stage(hosts := self._shown(chosen))
+        home = self._spans.get(chosen.step, stage.bounds)
         bounds = [min(home[0], stage.bounds[0]), max(home[1], stage.bounds[1])]
         with stage.lock:
-            scene = stage.window(hosts, span or home, view.event, view.text)
+            scene = stage.window(hosts, span or home, chosen.event, chosen.text)
         return f'{{"home":{as_script(home)},"bounds":{as_script(bounds)},"timeline":{scene}}}'
 
-    def event(self, view: View, event: Event) -> Row:
+    def event(self, chosen: Chosen, event: Event) -> Row:
         """All that is known of an event, and what it is linked to."""
-        stage = self._stage(self._shown(view))
+        stage = self._stage(self._shown(chosen))
         with stage.lock:
             told = causes.tell(stage, *event, self._vocabulary)
         return told | self._collective(event)
 
-    def find(self, view: View, start_ns: int, direction: int) -> Row:
+    def find(self, chosen: Chosen, start_ns: int, direction: int) -> Row:
         """The count of the events with the text, and those that follow a time and the chosen event, in a direction."""
-        host, event_id = view.event or (None, 0)
+        host, event_id = chosen.event or (None, 0)
         anchor = {"start_ns": start_ns, "host": host, "event_id": event_id, "direction": direction}
-        values = {"text": view.text.lower(), "only": view.host, "most": _MATCHES, **anchor}
+        values = {"text": chosen.text.lower(), "only": chosen.host, "most": _MATCHES, **anchor}
         with self._search_lock, TURNS:
             ((total, beyond, following, first),) = self._all_events.execute(query("search"), values).fetchall()
         if total and not beyond:  # It goes round.
@@ -116,17 +116,17 @@ class Recording:
         late = {"id": f"{host}:{event_id}", "name": op, "where": f"{host} · {device}", **times}
         return told | {"awaited": late | {"link": "peer" if peers == "stated" else "likely_peer"}}
 
-    def _shown(self, view: View) -> list[str]:
+    def _shown(self, chosen: Chosen) -> list[str]:
         """The hosts to draw: the chosen one, or all of a small pod, or those of the step; and that of the event."""
-        if view.host is not None:
-            hosts = [view.host]
+        if chosen.host is not None:
+            hosts = [chosen.host]
         elif len(self._hosts) <= tab.ALL_HOSTS:
             hosts = self._hosts
         else:
-            hosts = self._hosts_of.get(view.step) or next(iter(self._hosts_of.values()), [])
+            hosts = self._hosts_of.get(chosen.step) or next(iter(self._hosts_of.values()), [])
         if not hosts or hosts[0] not in self._hosts:
             raise MissingError("There is no such host, or its clock is too far from the others' for one timeline.")
-        wanted = {*hosts, *(view.event or ())[:1]}
+        wanted = {*hosts, *(chosen.event or ())[:1]}
         return [host for host in self._hosts if host in wanted]
 
     def _stage(self, hosts: list[str]) -> Stage:
