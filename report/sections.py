@@ -167,7 +167,7 @@ FLEET = [
     Section(
         "unread",
         "run, run_id, named_at NULLS FIRST, capture",
-        f"""SELECT run_id, run, capture, named_at, count(*) AS problems, min(message) AS verdict_reason
+        f"""SELECT run_id, run, capture, named_at, count(*) AS problems, min(message) AS worst_problem
         FROM problems JOIN _dated_captures USING (run_id, run, capture)
         WHERE NOT is_readable AND severity <> 'info' GROUP BY {_CAPTURE}, run, named_at""",
         _ALL,

@@ -238,7 +238,8 @@ STRAGGLERS = Table(
         column(
             "pattern",
             TEXT,
-            "`persistent`; `rotating` if the blame moves among hosts; or else `intermittent`, as a single step is.",
+            "`persistent`; `rotating` if the blame moves among hosts; or else `intermittent`. "
+            "`one_step` if the host was compared in only one, which shows no pattern.",
         ),
         column("device", TEXT, "The device, if it alone was slow."),
         *_numbers(

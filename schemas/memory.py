@@ -4,9 +4,7 @@ from podlake.schemas.device_ops import PROGRAM, SOURCE_LINE
 from podlake.schemas.events import EVENT_ID, HLO_OP, OP_NAME, PROGRAM_ID, STEP, STEP_INDEX
 from podlake.schemas.table import BOOL, DOUBLE, INT32, INT64, TEXT, UINT64, Table, column
 
-ALLOCATOR = column(
-    "allocator", TEXT, "The allocator's name; on TPU, the device's number on its host; in PyTorch, the device."
-)
+ALLOCATOR = column("allocator", TEXT, "The allocator's name; on TPU and in PyTorch, the device, such as `TPU:0`.")
 STATE = (
     column("stack_bytes", INT64, "Memory reserved for running programs."),
     column("heap_bytes", INT64, "Memory allocated."),

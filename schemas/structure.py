@@ -40,7 +40,7 @@ DEVICES = Table(
     (
         DEVICE,
         column("kind", TEXT, "`tensor_core` or `sparse_core` on a TPU; `gpu` for any other accelerator."),
-        column("device_type", TEXT, "The model, such as `TPU v6 Lite` or `Nvidia GPU (Hopper)`."),
+        column("device_type", TEXT, "The model, such as `TPU v6 Lite`; if unnamed, such as `Nvidia GPU (Hopper)`."),
         column("ordinal", INT32, "The number of the GPU or TensorCore on its host."),
         column("chip", INT64, "The chip on its host. Cores of one chip share it."),
         column("global_chip", INT64, "The chip in its TPU slice."),

@@ -115,8 +115,21 @@ window.probe = (() => {
       .map((name) => name.innerText),
   ];
 
+  /** The words and numbers, with any line number that follows them, that run over two lines. */
+  function broken() {
+    const [walker, range, found] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), new Range(), []];
+    for (let node; (node = walker.nextNode()); ) {
+      for (const { 0: word, index } of node.data.matchAll(/[a-z]+:\d+|[A-Za-z]{2,20}|\d+/g)) {
+        range.setStart(node, index);
+        range.setEnd(node, index + word.length);
+        if (new Set([...range.getClientRects()].map(({ top }) => top)).size > 1) found.push(word);
+      }
+    }
+    return found;
+  }
+
   const tabs = () =>
     all("nav a").map((link) => [new URLSearchParams(link.hash.slice(1)).get("tab"), !link.matches(".unused")]);
 
-  return { settled, view, workEach, workAll, cramped, tabs };
+  return { settled, view, workEach, workAll, cramped, broken, tabs };
 })();

@@ -90,9 +90,10 @@ def make_logs(logs):
     stepless.host.event("main", "once", 0, 10)
     labels = {
         "pod": {"team": "a", "tokens_per_step": 4096, "job_hours": 10, "price_per_device_hour": 2},
-        "stages": {"team": "ab", "job_hours": 5},
-        "batch": {"tokens_per_step": 64, f"tokens_per_step@{day(2)}": 256},
+        "stages": {"team": "ab"},
+        "batch": {"job_hours": 5, "tokens_per_step": 64, f"tokens_per_step@{day(2)}": 256},
         "nightly": {"tokens_per_step": 64},
+        "drift": {"team": "b", "job_hours": 50, "price_per_device_hour": 3},
         "quick": {"note": MARKUP},
     }
     files = {

@@ -165,7 +165,7 @@ def test_healthy_is_told_from_cannot_tell(tmp_path, capsys):
 
 def test_one_step_makes_no_straggler_persistent(analyse):
     query = analyse(*job([even(3, h1={"compute": 200})]))
-    assert query("SELECT host, pattern FROM stragglers") == [("h1", "intermittent")]
+    assert query("SELECT host, pattern FROM stragglers") == [("h1", "one_step")]
     assert query("SELECT evidence FROM bottlenecks")[0][0].endswith("This rests on only one step.")
 
 

@@ -148,4 +148,4 @@ def test_dbt_reads_it_without_podlake(sample_lake, tmp_path):
         "SELECT team, week, kind, sum(lost_device_seconds) FROM {} GROUP BY ALL HAVING count(lost_device_seconds) > 0"
     )
     built = rows(duckdb.connect(project / "fleet.duckdb"), query.format("weekly_losses"))
-    assert sorted(built) == sorted(ask(sample_lake, query.format("fleet_costs"))) != []
+    assert set(built) == set(ask(sample_lake, query.format("fleet_costs"))) != set()

@@ -94,6 +94,12 @@ def test_the_tree_puts_backward_ops_under_their_layer_and_folds_repeats(analyse)
         ("net/block_*", 2, 0.75),
         ("net/block_*/dense_*", 2, 0.75),
     ]
+    largest = "SELECT largest_layer, 3 * largest_layer_fraction, 3 * backward_fraction FROM model_folded"
+    assert query(f"{largest} WHERE position <= 3 ORDER BY position") == [
+        (None, None, 2),
+        ("net/block_1", 2, 2),
+        ("net/block_1/dense_1", 2, 2),
+    ]
     assert dict(query("SELECT pass, 60 * fraction FROM model_passes")) == {
         "forward": 15, "backward": 30, "optimizer": 8, "other": 7,
     }  # fmt: skip

@@ -45,7 +45,7 @@ def phases(trace):
 def test_a_job_of_two_ranks_in_every_view(analyse):
     query = analyse(ddp_job(0), ddp_job(1))
     overview = "SELECT hosts, device_type, steps, steady_period_ms, device_compute_ms, collective_ms FROM overview"
-    assert query(overview) == [(2, "Nvidia GPU (Ampere)", 3, 1.0, 0.645, 0.216)]
+    assert query(overview) == [(2, A100["name"], 3, 1.0, 0.645, 0.216)]
     ops = "SELECT op_name, occurrences, self_us, flops FROM op_stats WHERE placement = 'device' AND op_name LIKE '%mm'"
     assert query(ops) == [("aten::mm", 6, 6 * 195, 6 * 2 * 8 * 4 * 2)]
     shaped = "SELECT hlo_op, category, matrix_shapes, bytes_accessed FROM hlo_op_stats WHERE op_name = 'aten::mm'"
@@ -156,8 +156,13 @@ def test_an_ops_flops_go_to_the_op_in_it_that_does_the_work(op, given, flops):
 @pytest.mark.parametrize(
     ("name", "size", "expected"),
     [
-        ("NVIDIA H100 80GB HBM3", (9, 0, 132), ("Nvidia GPU (Hopper)", 989, 3350)),
-        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", (8, 0, 14), ("Nvidia GPU (Ampere)", 312 * (14 / 108), 1555 / 8)),
+        ("NVIDIA H100 80GB HBM3", (9, 0, 132), ("NVIDIA H100 80GB HBM3", 989, 3350)),
+        (
+            "NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+            (8, 0, 14),
+            ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 312 * (14 / 108), 1555 / 8),
+        ),
+        ("", (9, 0, 132), ("Nvidia GPU (Hopper)", None, None)),
         ("AMD Radeon Graphics", (9, 0, 104), ("AMD GPU - gfx90a", 181, 1638)),
     ],
 )

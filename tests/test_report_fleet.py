@@ -1,7 +1,9 @@
 """The report's page for the fleet, and its diffs."""
 
 import re
+from datetime import date
 
+import pytest
 from conftest import ask
 from playwright.sync_api import expect
 from reports import DAYS, LONG, bars, card, column, day, downloaded, series, settle, tile, visit
@@ -21,7 +23,7 @@ def test_runs_come_by_rank_with_the_figure_that_orders_them(page, site, site_lak
     assert [name[:8] for name in column(runs, "Run")] == [run[:8] for run, _ in ranked] + ["broken"]
     assert column(runs, "Wasted")[:3] == [f"{wasted:.3g}" for _, wasted in ranked[:3]]
     runs.get_by_role("button", name="Time per step").click()
-    assert column(runs, "Time per step")[-5:] == ["81 µs", "80 µs", "75 µs", "–", "–"]  # noqa: RUF001
+    assert column(runs, "Time per step")[-5:] == ["80 µs", "75 µs", "38.3 µs", "–", "–"]  # noqa: RUF001
 
     long = [name for name in column(runs, "Run") if name.startswith("exp")]
     assert [(len(name) < len(LONG[0]), re.findall("lr-.", name)) for name in long] == [
@@ -35,11 +37,33 @@ def test_the_filter_matches_what_is_shown(page, site):
     assert filtered(page, "Waiting for input") == ["tf-input-bound-map"]
     assert filtered(page, "no steps") == ["stepless"]
     assert filtered(page, "team=a") == ["pod"]
-    assert filtered(page, "team=") == ["pod", "stages"]
+    assert filtered(page, "team=") == ["drift", "pod", "stages"]
     assert filtered(page, "TPU straggler") == ["pod", "three-late"]
     assert filtered(page, '"stage"') == []
     assert filtered(page, '"team=ab" "stages"') == ["stages"]
     assert filtered(page, "cannot_tell") == []
+    page.go_back()
+    assert column(card(page, "Runs"), "Run") == ["stages"]
+
+    filtered(page, "")
+    page.get_by_label("Device", exact=True).select_option("TPU v6 Lite")
+    assert filtered(page, "") == ["pod", "three-late"]
+
+
+def test_an_opened_row_stays_open_among_other_rows_and_more_rows_get_the_focus(page, site):
+    visit(page, site)
+    runs = card(page, "Runs")
+    runs.locator("tr", has_text="three-late").get_by_role("button").click()
+    page.get_by_label("Device", exact=True).select_option("TPU v6 Lite")
+    runs.get_by_role("button", name="Time per step").click()
+    expect(runs.locator(".details dd").first).to_have_text("three-late")
+
+    visit(page, site, state="every-capture=yes")
+    runs.get_by_text("Show more").press("Enter")
+    expect(runs.locator("tbody tr:nth-child(13) :focus")).to_have_accessible_name("Details")
+    page.set_viewport_size({"width": 390, "height": 900})
+    settle(page)
+    assert page.evaluate("probe.broken()") == []
 
 
 def test_back_returns_to_the_filtered_rows_and_so_does_the_download(page, site):
@@ -52,7 +76,9 @@ def test_back_returns_to_the_filtered_rows_and_so_does_the_download(page, site):
     page.go_back()
     settle(page)
     expect(page.get_by_label("By", exact=True).locator(":checked")).to_have_text("Day")
-    assert [row["capture"] for row in downloaded(page, card(page, "Runs"))] == [day(2), day(1)]
+    rows = downloaded(page, card(page, "Runs"))
+    assert [row["capture"] for row in rows] == [day(2), day(1)]
+    assert {"run_id", "position", "phases", "named_at", "bottleneck"} & rows[0].keys() == {"bottleneck"}
 
 
 def test_runs_with_problems_include_those_whose_newest_or_only_capture_is_rejected(page, site, site_lake):
@@ -63,6 +89,9 @@ def test_runs_with_problems_include_those_whose_newest_or_only_capture_is_reject
     assert sorted((name[:7],) for name in column(runs, "Run")) == sorted(flawed)
     expect(runs.locator("tr", has_text="nightly")).to_contain_text("as of 2026-01-25; a newer capture is unreadable")
     expect(runs.locator("tr", has_text="broken")).to_contain_text("unreadable")
+    for run in ("nightly", "broken"):
+        worst = f"SELECT min(message) FROM problems WHERE run = '{run}' AND severity <> 'info'"
+        expect(runs.locator("tr", has_text=run)).to_contain_text(ask(site_lake, worst)[0][0].replace("`", ""))
     unread = ask(site_lake, "SELECT run, capture, unread_capture FROM fleet WHERE unread_capture IS NOT NULL")
     assert unread == [("nightly", day(25), day(28))]
 
@@ -79,10 +108,15 @@ def test_an_unreadable_capture_is_named_wherever_its_run_is(page, site):
 
 def test_lost_time_has_every_day_in_order_and_a_bar_for_the_unlabelled(page, site, site_lake):
     visit(page, site, state="by=day")
-    query = "SELECT epoch_ms(value::DATE) FROM fleet_losses WHERE dimension = 'day' AND kind = 'all' ORDER BY 1"
+    query = "SELECT value, lost_device_seconds FROM fleet_losses WHERE dimension = 'day' AND kind = 'all'"
+    *days, (undated, _) = ask(site_lake, f"{query} ORDER BY value DESC NULLS LAST")
+    assert (undated, len(days) >= len(DAYS)) == (None, True)
+    assert [row["value"] for row in downloaded(page, card(page, "Time lost"))] == [name for name, _ in days] + [""]
+    # The days span too long for a bar each, so weeks or months hold all their time.
     (points,) = series(card(page, "Time lost"))
-    assert [(moment,) for moment, _ in points] == ask(site_lake, query)
-    assert len(points) >= len(DAYS)
+    assert len(points) <= 101 < (date.fromisoformat(days[0][0]) - date.fromisoformat(days[-1][0])).days
+    assert sum(filter(None, points)) == pytest.approx(sum(lost or 0 for _, lost in days), rel=1e-5)
+    assert ask(site_lake, "SELECT day FROM fleet WHERE run = 'quick'") == [(None,)]
 
     page.get_by_label("By", exact=True).select_option("Label team")
     ((lost, recorded),) = ask(
@@ -91,7 +125,7 @@ def test_lost_time_has_every_day_in_order_and_a_bar_for_the_unlabelled(page, sit
         "WHERE labels['team'] IS NULL AND lost_device_seconds IS NOT NULL",
     )
     *teams, (label, figure) = bars(card(page, "Time lost"))
-    assert ([name for name, _ in teams], label) == (["a", "ab"], "Without this label")
+    assert (sorted(name for name, _ in teams), label) == (["a", "ab", "b"], "Without this label")
     assert figure.endswith(f"· {lost / recorded:.1%}")
 
 
@@ -118,8 +152,17 @@ def test_throughput_and_cost_are_those_of_the_views(page, site, site_lake):
     page.get_by_label("Cost by").select_option("Team")
     cost = card(page, "Cost")
     ((money,),) = ask(site_lake, "SELECT sum(lost_money) FROM fleet_costs WHERE team = 'a'")
-    assert (column(cost, "Team"), column(cost, "Money lost")) == (["a", "ab"], [f"{money:.3g}", "–"])  # noqa: RUF001
+    by_team = dict(zip(column(cost, "Team"), column(cost, "Money lost"), strict=True))
+    assert (by_team["a"], by_team["Without a team"]) == (f"{money:.3g}", "–")  # noqa: RUF001
     expect(cost).to_contain_text("for lack of the label job_hours")
+
+    page.get_by_label("Cost by").select_option("Day and team")
+    settle(page)
+    daily = "SELECT day::VARCHAR, sum(lost_money) FROM fleet_costs WHERE team = 'b' GROUP BY ALL"
+    listed = {row["day"]: float(row["lost_money"]) for row in downloaded(page, cost) if row["team"] == "b"}
+    assert listed == pytest.approx(dict(ask(site_lake, daily)), rel=1e-5)
+    assert len(listed) > 1
+    assert pytest.approx(sum(listed.values()), rel=1e-5) in [sum(filter(None, team)) for team in series(cost)]
 
 
 def test_a_diff_goes_by_throughput_where_both_sides_have_one(page, site):

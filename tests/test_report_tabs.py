@@ -126,7 +126,7 @@ def test_the_roofline_says_what_it_cannot_draw_and_links_with_the_op_profile(pag
     (_, missing), (_, drawn) = ask(site_lake, query, "pod")
     text = visit(page, site, "pod", "tab=roofline")
     assert f"The ops drawn take {drawn:.1%} of the time. Another {missing:.1%} cannot be drawn" in text
-    assert "The remaining 77.7% is idle time or ops without known costs" in visit(page, site, "stages", "tab=roofline")
+    assert "The remaining 55.5% is idle time or ops without known costs" in visit(page, site, "stages", "tab=roofline")
     card(page, "Programs and ops").get_by_role("link", name="dot", exact=True).click()
     expect(page.locator(".detail h2")).to_have_text("dot")
     page.get_by_role("link", name="See it on the roofline").click()
@@ -185,3 +185,25 @@ def test_memory_prints_its_peak_keeps_it_when_thinned_and_lets_the_page_scroll(p
     scrolled = page.evaluate("scrollY")
     page.mouse.wheel(0, 100)
     page.wait_for_function("before => scrollY > before", arg=scrolled)
+
+
+def test_a_shortened_kernel_keeps_what_it_does(page, site):
+    launcher = "void at::native::vectorized_elementwise_kernel<4, at::native::{}, std::array<char*, 2ul> >(int, float)"
+    lambdas = "(anonymous namespace)::sqrt_kernel_cuda(at::TensorIteratorBase&)::{lambda()#2}::operator()() const"
+    names = {
+        launcher.format(lambdas): "sqrt_kernel_cuda in vectorized_elem…",
+        launcher.format("FillFunctor<int>"): "FillFunctor in vectorized…int",
+        launcher.format("FillFunctor<float>"): "FillFunctor in vectorized…float",
+        "void fbgemm_gpu::permute_2D<int>(int, int const*, int*)": "permute_2D<int>…",
+        "ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t(ncclDevComm*, ncclWork*)": "ncclKernel_SendRecv_RING…_Sum_int8_t",
+        "jit(train_step)/jit(main)/transpose(jvp(net))": "jit(train_st…in)/transpose(jvp(net))",
+    }
+    visit(page, site, "quick")
+    shorten = "async (names) => names.map((await import('podlake/format')).shortener(names, 36))"
+    assert page.evaluate(shorten, list(names)) == list(names.values())
+
+
+def test_pytorchs_memory_has_nothing_that_its_recording_lacks(page, site):
+    text = visit(page, site, "torch", "tab=memory")
+    assert ("Peak in use" in text, "Heap" in text, "Fragmentation" in text) == (True, False, False)
+    assert len(series(card(page, "Timeline"))) == 1

@@ -73,6 +73,8 @@ CASES = {
     "resumed a day later": (each("j/sN/r{r}", [10]) + each("j/sN/r{r}", [20], at=DAY, pid=7), {"j": [PAIR] * 2}),
     "of one process": ([trace(f"j/s{n}/unnamed", step=n, at=n) for n in (10, 20)], {"j": ["host"] * 2}),
     "with steps in the files' names": (each("j/sN/r{r}_N", (10, 20)), {"j": ["rank0 rank1"] * 2}),
+    "named after their steps": (each("j/r{r}_step_N", (10, 20)), {"j": [PAIR] * 2}),
+    "unless only that tells them apart": (job("j/t_step_{r}"), {"j": ["t_step_0 t_step_1"]}),
     "with one that is unreadable": ([*each("j/sN/r{r}", (10, 20)), rejected("j/s30/r0")], {"j": [PAIR, PAIR, "r0"]}),
     "a folder for each rank": (job("j/w{r}/unnamed"), {"j": ["w0 w1"]}),
     "without a clock": (job("j/w{r}/t", at=None), {"j": ["w0/t w1/t"]}),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 from podlake.lake.log.identity import UNNAMED
 from podlake.lake.log.spans import SECOND, RankTrace, Span, find_spans, traces_of
+
+_STEP = re.compile(r"(?i)[-_.](?:step|iter|iteration)[-_]?\d+(?![^-_.])")
 
 
 def name_traces(profiles: pa.Table) -> tuple[dict[int, str], list[str]]:
@@ -39,7 +42,17 @@ def name_traces(profiles: pa.Table) -> tuple[dict[int, str], list[str]]:
     for row in [row for row, host in enumerate(hosts) if host == UNNAMED]:
         rank, recorded = (profiles[name][row].as_py() for name in ("rank", "recorded_host"))
         hosts[row] = (recorded or "host") if rank is None else f"rank{rank}"
+    for traces in places.values():
+        _drop_steps([trace.row for trace in traces], captures, hosts)
     return captures, hosts
+
+
+def _drop_steps(rows: list[int], captures: Mapping[int, str], hosts: list[str]) -> None:
+    """Take the step out of hosts such as `worker7_step_12`, unless two of one capture would then share a name."""
+    bare = {row: _STEP.sub("", hosts[row]) or hosts[row] for row in rows}
+    if len({(captures.get(row), host) for row, host in bare.items()}) == len(rows):
+        for row, host in bare.items():
+            hosts[row] = host
 
 
 def _name_joined(spans: list[Span], paths: Mapping[int, list[str]], hosts: list[str]) -> dict[int, str]:

@@ -148,6 +148,8 @@ MODELS = (
     _model("AMD Instinct MI350X", r"MI350X", 2307, 8000, 256),
 )
 CUT_DOWN = Names(r"Laptop|Mobile", "NVIDIA GeForce RTX 4090 Laptop GPU")  # Another chip than the model named.
+# What drivers call a card whose model they do not know.
+NO_MODEL = Names(r"^gfx|Radeon Graphics$|Graphics Device$|^(?:AMD |NVIDIA )?GPU$", "AMD Radeon Graphics")
 MIG_SLICES = Names(r"MIG (?:\dc\.)?(\d)g\.", "NVIDIA A100-SXM4-40GB MIG 1g.5gb")
 MIG_MEMORY = Names(r"(\d{1,4})GB.* MIG \S*g\.(\d{1,4})gb", "NVIDIA A100-SXM4-80GB MIG 1g.20gb")
 FOUR_SLICES = Names(r"\bA30\b", "NVIDIA A30 MIG 1g.6gb")

@@ -1,11 +1,12 @@
 // The state of a view. It lives in the address, after the `#`: a control changes the address, and what is on the page
 // is drawn from it. So a link shares a view, and Back and a reload keep the page and its controls in step.
 
-import { fill, h } from "podlake/elements";
+import { breakable, fill, h } from "podlake/elements";
 
 /** @import { Child, Row, State } from "podlake/types" */
 
 const WRITE_EVERY_MS = 120; // Browsers ignore a page that writes its address more often.
+const PAUSE_MS = 1500; // One that is longer ends a gesture.
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {WeakMap<Element, () => void>} */
@@ -15,6 +16,7 @@ let current = new URLSearchParams(location.hash.slice(1));
 let gesture = null;
 /** @type {number | undefined} */
 let lateWrite;
+let lastChangeAt = 0;
 
 /**
  * @param {URLSearchParams} base
@@ -63,7 +65,7 @@ export const asked = (key) => current.get(key);
 export function go(changes, { isGesture = false } = {}) {
   const [next, keys] = [changed(current, changes), Object.keys(changes).join()];
   if (String(next) === String(current)) return;
-  if (isGesture && gesture === keys) {
+  if (isGesture && gesture === keys && Date.now() - lastChangeAt < PAUSE_MS) {
     lateWrite ??= setTimeout(finishWrite, WRITE_EVERY_MS);
   } else {
     finishWrite();
@@ -71,7 +73,11 @@ export function go(changes, { isGesture = false } = {}) {
   }
   [current, gesture] = [next, isGesture ? keys : null];
   refresh();
+  lastChangeAt = Date.now();
 }
+
+/** Makes the next change one that Back undoes by itself. */
+export const endGesture = () => void (gesture = null);
 
 function finishWrite() {
   if (lateWrite != null) history.replaceState(null, "", `#${current}`);
@@ -142,6 +148,7 @@ function readAddress() {
 
 addEventListener("popstate", readAddress); // A link within the page fires this too.
 addEventListener("click", finishWrite, { capture: true });
+addEventListener("change", endGesture); // A field was left or entered, or a slider let go.
 DARK.addEventListener("change", refresh);
 
 /**
@@ -160,8 +167,8 @@ function toTop({ ctrlKey, metaKey, shiftKey }) {
  */
 export function link(target, text, title = "") {
   if (typeof target === "string")
-    return h("a", { href: target, title, onclick: target.startsWith("#") ? toTop : null }, text);
-  const made = h("a", { href: addressWith(target), title }, text);
+    return h("a", { href: target, title, onclick: target.startsWith("#") ? toTop : null }, breakable(text));
+  const made = h("a", { href: addressWith(target), title }, breakable(text));
   made.onclick = made.onauxclick = made.oncontextmenu = () => void (made.href = addressWith(target));
   return made;
 }

@@ -3,7 +3,7 @@
 /* global echarts */
 
 import { asked, go, link, watch } from "podlake/address";
-import { h, onResize, swatch } from "podlake/elements";
+import { breakable, h, onResize, swatch } from "podlake/elements";
 import { heading, readable, shortener } from "podlake/format";
 
 /** @import { AxisOption, Chart, ChartOption, Point } from "podlake/echarts" */
@@ -184,7 +184,7 @@ export function bars(label, items, length = 30) {
         "li",
         item.href
           ? link(item.href, short(item.label), item.label)
-          : h("span", { title: item.label }, short(item.label)),
+          : h("span", { title: item.label }, breakable(short(item.label))),
         h("span.bar", { style: { width: `${(100 * item.value) / longest || 0}%`, background: item.color } }),
         h("span.note", item.text),
       ),

@@ -1,6 +1,6 @@
 // Controls. Each shows one key of the address and changes it; its key must be the only one of that name on its tab.
 
-import { addressWith, asked, drawn, go, keyOf, watch } from "podlake/address";
+import { addressWith, asked, drawn, endGesture, go, keyOf, watch } from "podlake/address";
 import { fill, h } from "podlake/elements";
 
 /** @import { Child } from "podlake/types" */
@@ -86,7 +86,12 @@ export const toggle = (label, draw) => [
  */
 export function searchBox(label, name = keyOf(label)) {
   const box = h("input", { type: "search", ...field(name), placeholder: label, aria: { label } });
-  box.oninput = () => go({ [name]: box.value || null }, { isGesture: true });
+  box.oninput = () => {
+    const [old, typed] = [asked(name) ?? "", box.value];
+    // Clearing the box, or typing over its text, starts another search.
+    if (!typed || (!typed.startsWith(old) && Math.abs(old.length - typed.length) !== 1)) endGesture();
+    go({ [name]: typed || null }, { isGesture: true });
+  };
   return watch(box, [name], () => {
     if (box.value !== (asked(name) ?? "")) box.value = asked(name) ?? "";
   });

@@ -1,15 +1,31 @@
 // Saves rows as a CSV file.
 
-import { h } from "podlake/elements";
+import { h, meaning } from "podlake/elements";
 
-/** @import { Row } from "podlake/types" */
+/** @import { Column, Row, Rows } from "podlake/types" */
 
 /** @param {unknown} value */
 function field(value) {
   if (value == null || typeof value === "number" || typeof value === "boolean") return value ?? "";
-  const text = typeof value === "string" ? value : JSON.stringify(value);
+  const text = typeof value === "string" ? value : /** @type {unknown[]} */ (value).join(", ");
   // A spreadsheet runs a cell that starts with one of these.
   return `"${/^[=+\-@\t\r]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}
+
+/**
+ * Picks what to save of a table: its columns, and then the other columns of its view. That leaves out what only the
+ * page needs, the lake's own ids, and what is no plain value or list.
+ * @param {Rows} rows
+ * @param {Column[]} columns
+ */
+export function fieldsOf(rows, columns) {
+  const held = new Set(rows.flatMap(Object.keys));
+  const described = [...held].filter((key) => meaning(rows.view, key) && !/^(run|profile|event|plane)_id$/.test(key));
+  /** @param {unknown} value */
+  const isNested = (value) => [value].flat().some((each) => each instanceof Object);
+  return [...new Set([...columns.map(({ key }) => key), ...described])].filter(
+    (key) => held.has(key) && !rows.some((row) => isNested(row[key])),
+  );
 }
 
 /**

@@ -7,6 +7,17 @@ import { MEANINGS } from "podlake/generated";
 
 /** @type {Record<string, string | undefined>} */
 const SEVERITY_TONES = { error: "bad", warning: "warn" };
+// Where a name may wrap. `file.py:12` and `1,000` stay whole.
+const JOINT = new RegExp(
+  [
+    /(?<=[/\\_=<({]|::|":)(?=[^_\s])/, // After a separator.
+    /(?<=,)(?=\S)(?!\d{3}\b)|(?<=\[[\d,]{1,40},)(?=\d)/, // In a list or a shape.
+    /(?<=\w{3})(?=\.[a-z_]\w{3})/, // Before the dot of a module.
+    /(?<=[A-Za-z]{3})(?=[A-Z][a-z]{2})/, // In CamelCase.
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+);
 
 /**
  * Makes an element: `h("p.note", { title: "…" }, "text", child)`. Without a tag it is a `div`.
@@ -58,7 +69,11 @@ export const meaning = (view, column) => MEANINGS[view ?? ""]?.[column] ?? "";
  * Makes a paragraph of muted text.
  * @param {Child[]} text
  */
-export const note = (...text) => h("p.note", text);
+export const note = (...text) => h("p.note", text.map(withJoints));
+
+/** @type {(child: Child) => Child} */
+const withJoints = (child) =>
+  typeof child === "string" ? breakable(child) : Array.isArray(child) ? child.map(withJoints) : child;
 
 /**
  * Makes the paragraph that says why there is nothing to show.
@@ -92,10 +107,26 @@ export const swatch = (color) => h("span.swatch", { style: { background: color }
 export const columns = (...cards) => h(".columns", cards);
 
 /**
+ * Lets long names and paths wrap between their parts, so that a narrow screen need not cut a word or a number.
+ * @param {string} text
+ * @returns {Child}
+ */
+export function breakable(text) {
+  const parts = /\S{11}/.test(text) ? text.split(JOINT) : [];
+  return parts.length > 1
+    ? h(
+        "span",
+        parts.map((part, index) => [index > 0 && h("wbr"), part]),
+      )
+    : text;
+}
+
+/**
  * Turns the backticks with which advice marks code into elements.
  * @param {string} text
  */
-export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+export const prose = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? h("code", breakable(part)) : breakable(part)));
 
 /**
  * Makes a section with a heading.
@@ -133,7 +164,7 @@ export function facts(row, view, names) {
     pairs
       .filter(([name]) => row[name] != null)
       .map(([name, label]) =>
-        h("", h("dt", { title: meaning(view, name) }, label), h("dd", readable(name, row[name]))),
+        h("", h("dt", { title: meaning(view, name) }, label), h("dd", breakable(readable(name, row[name])))),
       ),
   );
 }
@@ -156,8 +187,11 @@ export function meter(share, text = percent(share), color) {
  * @param {() => void} [removed]
  */
 export function onResize(box, resized, removed) {
+  let wasShown = false; // A tab may still wait for rows after it has made a box.
   const observer = new ResizeObserver(() => {
+    wasShown ||= box.isConnected;
     if (box.isConnected) return resized();
+    if (!wasShown) return;
     observer.disconnect();
     removed?.();
   });

@@ -2,7 +2,7 @@
 
 /**
  * Hides the columns that do not fit, unless all are wanted, and gives how many those are. If even the columns that
- * must stay do not fit, their text wraps.
+ * must stay do not fit, their text wraps: between words; then in smaller type; and only then within words.
  * @param {HTMLTableElement} grid Its first cell in each row, which opens the row, is no column.
  * @param {boolean[]} stays Whether each column must stay. Of the others, those on the left are tried first.
  * @param {boolean} wantsAll
@@ -17,7 +17,7 @@ export function hideToFit(grid, stays, wantsAll) {
     if (opened) opened.colSpan = stays.length - hidden.length;
   };
   hide([]);
-  grid.classList.remove("tight");
+  grid.classList.remove("tight", "tighter", "tightest");
   const room = grid.parentElement?.clientWidth ?? Infinity;
   if (grid.offsetWidth <= room) return 0;
 
@@ -32,6 +32,7 @@ export function hideToFit(grid, stays, wantsAll) {
   if (!wantsAll) {
     hide(spare);
     grid.classList.toggle("tight", left < 0);
+    for (const squeeze of ["tighter", "tightest"]) grid.classList.toggle(squeeze, grid.offsetWidth > room);
   }
   return spare.length;
 }

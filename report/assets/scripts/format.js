@@ -1,5 +1,7 @@
 // Writes a value for people, going by the unit that ends its column's name.
 
+import { gist, isSignature } from "podlake/signatures";
+
 /** @import { Row } from "podlake/types" */
 
 export const MISSING = "–";
@@ -176,13 +178,18 @@ export function heading(column) {
 }
 
 /**
- * Cuts out the middle, since names of ops differ at both ends; of a C++ signature, the end.
+ * Cuts out the middle, since names of ops differ at both ends; of a C++ signature, all but its gist.
  * @param {string} text
  * @param {number} length
  */
 export function shorten(text, length) {
   if (text.length <= length) return text;
-  if (/^void |^[\w:]+<.*\)$/.test(text)) return `${text.replace(/^void /, "").slice(0, length - 1)}…`;
+  if (isSignature(text)) {
+    const [name, rest] = gist(text);
+    const start = Math.ceil((2 * length) / 3); // A function's name tells most at its start.
+    if (name.length < length) return `${(name + rest).slice(0, length - 1)}…`;
+    return `${name.slice(0, start)}…${name.slice(start + 1 - length)}`;
+  }
   const head = Math.floor(length / 3);
   return `${text.slice(0, head)}…${text.slice(head + 1 - length)}`;
 }
@@ -196,6 +203,16 @@ function commonStart(name, other = "") {
   while (length < name.length && name[length] === other[length]) length++;
   return length;
 }
+
+/**
+ * Gives the word that holds a position in a text, or else the next. What only numbers a lambda is none.
+ * @param {string} text
+ * @param {number} position
+ */
+const wordAt = (text, position) =>
+  [...text.matchAll(/(?<![#\w])(?!lambda|operator|const)\w+/g)].find(
+    (word) => word.index + word[0].length > position,
+  )?.[0] ?? "";
 
 /**
  * Gives a function that shortens any of some names, and keeps them apart. Of names that would look alike it shows the
@@ -213,7 +230,9 @@ export function shortener(names, length) {
     alike.forEach((name, index) => {
       const parting = Math.max(commonStart(name, alike[index - 1]), commonStart(name, alike[index + 1]));
       const [start, width] = [Math.max(parting - Math.floor(third * 0.7), 0), length - third - 2];
-      const short = `${text.slice(0, third)}…${name.slice(start, start + width)}${name.length > start + width ? "…" : ""}`;
+      const short = isSignature(name)
+        ? `${shorten(name, length - third + 2)}${wordAt(name, parting).slice(0, third - 2)}`
+        : `${text.slice(0, third)}…${name.slice(start, start + width)}${name.length > start + width ? "…" : ""}`;
       uses.set(short, (uses.get(short) ?? 0) + 1);
       apart.set(name, uses.get(short) > 1 ? `${short} (${uses.get(short)})` : short);
     });

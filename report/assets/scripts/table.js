@@ -2,11 +2,12 @@
 
 import { asked, go, link, refill, watch } from "podlake/address";
 import { checkbox, searchBox } from "podlake/controls";
-import { downloadCsv } from "podlake/csv";
-import { fill, h, meaning, meter, onResize, prose } from "podlake/elements";
+import { downloadCsv, fieldsOf } from "podlake/csv";
+import { breakable, fill, h, meaning, meter, onResize, prose } from "podlake/elements";
 import { matching } from "podlake/filter";
 import { hideToFit } from "podlake/fitting";
 import { byName, counted, digits, flopsUsed, heading, MISSING, readable, shorten, shortener } from "podlake/format";
+import { rowIds } from "podlake/row_ids";
 
 /** @import { Column, Row, Rows } from "podlake/types" */
 
@@ -20,15 +21,16 @@ export const FLOPS_USED = { key: "min_flops_utilization", draw: flopsUsed };
 
 /**
  * Makes a table of some columns. Where they do not fit, it keeps the first, those marked `isKey` and the sorted one,
- * and then whichever fit, from the left. An opened row shows all. The download has every field of the filtered rows.
+ * and then whichever fit, from the left. An opened row shows all. The download has the filtered rows.
  * @param {Rows} rows
  * @param {(string | Column)[]} specs
  * @param {object} [options]
  * @param {number} [options.page] How many rows show at first.
  * @param {boolean} [options.filter] Whether there is a filter. By default, if there are more rows or one is set.
  * @param {string} [options.name] Starts its keys in the address. Two tables of one view on one tab need their own.
+ * @param {string[]} [options.identity] The fields that tell a row from the others. By default, those with names.
  */
-export function table(rows, specs, { page = 15, filter, name = rows.view ?? "table" } = {}) {
+export function table(rows, specs, { page = 15, filter, name = rows.view ?? "table", identity } = {}) {
   const all = prepare(rows, specs);
   const columns = all.filter((column) => !column.isDetail);
   const [FILTER, SORT, ROWS, OPEN, WIDE] = ["filter", "sort", "rows", "open", "wide"].map((key) => `${name}.${key}`);
@@ -38,10 +40,18 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
   const grid = h("table", h("thead", h("tr", h("td.opener"), heads)), body);
   const scroll = h(".scroll", grid);
   const limit = () => Math.max(Math.floor(Number(asked(ROWS))) || page, page);
-  const more = h("button.link", { name: ROWS, onclick: () => go({ [ROWS]: limit() * 4 }) }, "Show more");
+  const more = h("button.link", { name: ROWS, onclick: showMore }, "Show more");
+  const idOf = rowIds(rows, identity ?? all.map(({ key }) => key));
   const wide = checkbox("", WIDE);
   wide.append(unseen);
   const shownBy = remembered((row) => shownText(row, columns));
+
+  /** Adds rows, and puts the focus on the first of them, which is where the reader goes on. */
+  function showMore() {
+    const shown = limit();
+    go({ [ROWS]: shown * 4 });
+    [...body.querySelectorAll("button")].filter((each) => each.matches(".opener > *"))[shown]?.focus();
+  }
 
   function current() {
     const found = matching(rows, (filter && asked(FILTER)) || "", shownBy);
@@ -56,7 +66,7 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
 
   /** @param {Row} row */
   function lines(row) {
-    const id = String(rows.indexOf(row) + 1);
+    const id = idOf(row);
     const isOpen = asked(OPEN) === id;
     const opener = h("button", {
       name: `${OPEN}.${id}`,
@@ -85,7 +95,7 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
 
   const save = h(
     "button.link.save",
-    { onclick: () => downloadCsv(rows.view ?? name, Object.keys(rows[0] ?? {}), current()) },
+    { onclick: () => downloadCsv(rows.view ?? name, fieldsOf(rows, all), current()) },
     "Download CSV",
   );
   const box = h(".table", filter && searchBox("Filter", FILTER), scroll, h("footer", status, more, wide, save));
@@ -94,7 +104,6 @@ export function table(rows, specs, { page = 15, filter, name = rows.view ?? "tab
   return watch(box, [FILTER, SORT, ROWS, OPEN, WIDE], () => {
     const found = current();
     refill(body, found.slice(0, limit()).map(lines));
-    if (found.length <= limit() && more === document.activeElement) save.focus({ preventScroll: true });
     more.hidden = found.length <= limit();
     fill(status, rowCount(rows, found.length, limit()));
     fit();
@@ -177,7 +186,7 @@ function content(row, { key, draw, link: targetOf, wrap }, short = (text) => tex
   const [text, target] = [readable(key, row[key]), targetOf?.(row)];
   if (wrap) return prose(text);
   const title = short(text) === text ? "" : text;
-  return target ? link(target, short(text), title) : h("span", { title }, short(text));
+  return target ? link(target, short(text), title) : h("span", { title }, breakable(short(text)));
 }
 
 /**

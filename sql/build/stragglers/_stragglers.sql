@@ -33,9 +33,10 @@ judged AS (
         share_of_steps >= getvariable('persistent') AS is_mostly_slow,
         max(total_lost_ms) OVER pod < getvariable('persistent') * sum(total_lost_ms) OVER pod AS is_spread,
         CASE
+            WHEN steps = 1 THEN 'one_step'
             -- Among many slow hosts, none is the culprit if the slowest is another in every step.
             WHEN max(leading_share) OVER pod < 0.5 AND count(*) OVER pod > 3 AND is_spread THEN 'rotating'
-            WHEN is_mostly_slow AND steps > 1 THEN 'persistent'
+            WHEN is_mostly_slow THEN 'persistent'
             WHEN NOT coalesce(bool_or(is_mostly_slow) OVER pod, false) AND is_spread THEN 'rotating'
             ELSE 'intermittent'
         END AS pattern,

@@ -1,6 +1,7 @@
 -- One row per capture with a readable profile: where it belongs in the fleet.
 --
--- day: The day of the recording in UTC; by its folder's name, or else by its ingest, if the files have no clock.
+-- day: The day of the recording in UTC; if the files have no clock, by the time in its folder's name, or else in
+--   those of PyTorch's files. NULL without any.
 -- labels: The labels that hold for it, as a map.
 WITH captures AS (
     SELECT
@@ -9,7 +10,10 @@ WITH captures AS (
         coalesce(
             make_timestamp(min(start_time_ns) // 1000),
             try_strptime(capture[:10], ['%Y_%m_%d', '%Y-%m-%d']),
-            min(ingested_at)
+            -- PyTorch counts milliseconds there, or nanoseconds; the first ten digits are the seconds.
+            make_timestamp(1000000 * min(
+                try_cast(regexp_extract(uri, '(?i)\.([12]\d{9})(\d{3}){0,3}\.pt\.trace\.json[^/]*$', 1) AS BIGINT)
+            ))
         )::DATE AS day
     FROM _profiles AS p
     WHERE status <> 'rejected'

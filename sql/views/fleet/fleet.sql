@@ -21,6 +21,7 @@
 -- waste_basis: How `wasted_devices` is worked out, and from how many recorded devices.
 -- is_duplicate: Other captures hold all its profiles too, so leave it out of a sum.
 -- unread_capture: The run's newest capture, if none of its files could be read; NULL unless `is_latest`.
+-- worst_problem: The message of its first error, or else of its first warning.
 -- @show SELECT run, steady_period_ms, coalesce(title, replace(verdict, '_', ' ')) AS verdict, lost_fraction, confidence,
 --   nullif(wasted_devices, 0) AS wasted_devices, hosts, device_type,
 --   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems, unread_capture,
@@ -40,7 +41,12 @@ WITH worst AS (
     FROM bottlenecks
     GROUP BY run_id, run, capture
 ),
-flaws AS (SELECT run_id, run, capture, count(*) AS problems FROM problems WHERE severity <> 'info' GROUP BY ALL),
+flaws AS (
+    SELECT run_id, run, capture, count(*) AS problems, arg_min(message, (severity, code, host, message)) AS worst_problem
+    FROM problems
+    WHERE severity <> 'info'
+    GROUP BY ALL
+),
 judged AS (
     SELECT *, CASE
         WHEN lacks_devices IS NULL THEN 'It has not been analysed yet; run `podlake ingest` or `podlake compact`.'
@@ -101,7 +107,8 @@ SELECT
         CASE hardware WHEN 'CPU' THEN 'host' WHEN 'GPU' THEN 'GPU' WHEN 'TPU' THEN 'TPU core' ELSE 'device' END
             || if(job_devices = 1, '', 's'),
         if(job_devices > recorded_devices, format(', taking all to be like the {:,} recorded', recorded_devices), '')
-    ), NULL) AS waste_basis
+    ), NULL) AS waste_basis,
+    worst_problem
 FROM _captures AS c
 JOIN _jobs USING (run_id, run, capture)
 JOIN losses USING (run_id, run, capture)

@@ -1,9 +1,9 @@
--- One row per capture and finding that loses time: what that costs. Sum it by `team`, `kind` or `week`. A profile holds
--- seconds of a job, so hours need the label `job_hours`, and money `price_per_device_hour` too.
+-- One row per capture and finding that loses time: what that costs. Sum it by `team`, `kind`, `day` or `week`. A
+-- profile holds seconds of a job, so hours need the label `job_hours`, and money `price_per_device_hour` too.
 -- A capture that only repeats another counts once, and a finding of `low` confidence not at all.
 --
 -- team: The label `team`.
--- week: The Monday of the capture's week.
+-- week: The Monday of the capture's week; NULL if its `day` is unknown.
 -- lost_fraction: The share of wall time that is lost. A capture's shares add up to 1 at most.
 -- lost_device_seconds: That share of the recorded device time.
 -- lost_device_hours: That share of `job_hours` times `job_devices`; NULL without the label.
@@ -34,7 +34,7 @@ SELECT
         WHEN price_per_device_hour IS NULL THEN 'hours, no price'
         ELSE 'hours and price'
     END AS basis,
-    job_devices, job_hours, price_per_device_hour
+    job_devices, job_hours, price_per_device_hour, day
 FROM shares
 ANTI JOIN _duplicate_captures USING (run_id, capture)
 JOIN _captures USING (run_id, run, capture)

@@ -3,7 +3,7 @@
 -- A capture that only repeats another counts once, and a finding of `low` confidence not at all.
 --
 -- dimension: What the group has in common: `fleet` for all captures, `device_type`, `day`, or `label:KEY`.
--- value: The device type, day or label value; NULL for the fleet.
+-- value: The device type, day or label value; NULL for the fleet, and for the captures whose day is unknown.
 -- kind: The kind of finding, or `all`.
 -- captures: Number of captures with such a finding; for `all`, in the group.
 -- device_seconds: The recorded device time of the whole group.

@@ -21,6 +21,7 @@
 -- total_us: Its op time in the whole recording, summed over devices. At depth 1, this adds up to `op_stats`.
 -- self_us: The part in no child.
 -- user_line: The line of the user's code that has the most time in it.
+-- backward_fraction: The share of its own total that is in the backward pass; NULL without steps.
 WITH spread AS (
     SELECT *, names[:depth] AS path, depth = len(names) AS is_own
     FROM (SELECT *, string_split(scope, '/') AS names, unnest(range(1, len(names) + 1)) AS depth FROM query_table(costs))
@@ -77,6 +78,7 @@ SELECT
     line_us AS total_us,
     own_us AS self_us,
     top_line AS user_line,
-    min_flops_utilization
+    min_flops_utilization,
+    backward_ms_per_step / nullif(total_ms_per_step, 0) AS backward_fraction
 FROM _covered('rated_nodes')
 JOIN orders USING (run_id, capture, path)

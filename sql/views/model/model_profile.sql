@@ -3,7 +3,7 @@
 --
 -- @show SELECT run, repeat('· ', depth - 1) || name AS scope, total_ms_per_step, fraction,
 --   nullif(forward_ms_per_step, 0) AS forward_ms_per_step,
---   nullif(backward_ms_per_step, 0) AS backward_ms_per_step,
+--   nullif(backward_ms_per_step, 0) AS backward_ms_per_step, nullif(backward_fraction, 0) AS backward_fraction,
 --   nullif(recompute_ms_per_step, 0) AS recompute_ms_per_step,
 --   nullif(collective_ms_per_step, 0) AS collective_ms_per_step, flops_utilization,
 --   if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,

@@ -20,6 +20,7 @@ from podlake.transforms.normalize.devices.peaks import Gpu, Roofs, gpu_roofs, tp
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.normalize.timeline.layout import Plane
 from podlake.transforms.normalize.timeline.stats import Value
+from podlake.transforms.vocabulary.device_models import NO_MODEL
 
 _STATED_PEAKS = {
     "peak_tflops": "peak_teraflops_per_second",
@@ -105,16 +106,11 @@ def _gpu_facts(plane: Plane, stats: Mapping[str, Value]) -> tuple[dict[str, Any]
         gb_per_s=whole("memory_bandwidth") / 1e9,
     )
     architecture = gpu.architecture
-    if gpu.is_amd:
-        named = architecture.name if architecture else gpu.name if gpu.name.startswith("gfx") else None
-        device_type = f"AMD GPU - {named}" if named else "AMD GPU"
-    else:
-        device_type = f"Nvidia GPU ({architecture.name})" if architecture else "GPU"
     shared_gb_per_s = gpu.cores * gpu.ghz * architecture.shared_bytes if architecture else 0
     return {
         "kind": "gpu",
         "model": gpu.name or None,
-        "device_type": device_type,
+        "device_type": _gpu_type(gpu),
         "compute_capability": "{}.{}".format(*gpu.capability) if gpu.capability[0] else None,
         "multiprocessors": gpu.cores or None,
         "clock_ghz": gpu.ghz or None,
@@ -122,6 +118,17 @@ def _gpu_facts(plane: Plane, stats: Mapping[str, Value]) -> tuple[dict[str, Any]
         "peak_sram_read_gb_per_s": shared_gb_per_s or None,
         "peak_sram_write_gb_per_s": shared_gb_per_s or None,
     }, gpu_roofs(gpu)
+
+
+def _gpu_type(gpu: Gpu) -> str:
+    """The model that the file names, or else the GPU's maker and architecture."""
+    if (name := gpu.name.strip()) and not NO_MODEL.fits(name):
+        return f"AMD {name}" if gpu.is_amd and "AMD" not in name else name
+    architecture = gpu.architecture
+    if gpu.is_amd:
+        named = architecture.name if architecture else name if name.startswith("gfx") else None
+        return f"AMD GPU - {named}" if named else "AMD GPU"
+    return f"Nvidia GPU ({architecture.name})" if architecture else "GPU"
 
 
 def _other_facts(plane: Plane, stats: Mapping[str, Value]) -> tuple[dict[str, Any], Roofs]:

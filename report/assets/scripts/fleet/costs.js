@@ -1,21 +1,27 @@
 // What labels add to the fleet's page: each run's throughput, and what its findings cost in hours and money.
 
+import { color } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, note } from "podlake/elements";
-import { counted } from "podlake/format";
+import { calendarChart } from "podlake/fleet/calendar";
+import { counted, digits, sentence } from "podlake/format";
 import { kindName } from "podlake/kinds";
 import { distinct, most, sum } from "podlake/rows";
 import { kept, named, share, table } from "podlake/table";
 
-/** @import { Column, Row, Tables } from "podlake/types" */
+/** @import { Column, Row, Rows, Tables } from "podlake/types" */
 
-/** @type {[key: string, label: string, name: (row: Row) => string][]} */
-const GROUPINGS = [
-  ["run", "Run", (row) => row.run],
-  ["team", "Team", (row) => row.team ?? "Without a team"],
-  ["kind", "Cause", (row) => kindName(row.kind)],
-  ["week", "Week", (row) => row.week],
-];
+/** @type {Record<string, [label: string, name: (row: Row) => string]>} */
+const FACETS = {
+  run: ["Run", (row) => row.run],
+  team: ["Team", (row) => row.team ?? "Without a team"],
+  kind: ["Cause", (row) => kindName(row.kind)],
+  device_type: ["Device", (row) => row.device_type ?? "unknown"],
+  day: ["Day", (row) => row.day ?? "unknown"],
+  week: ["Week", (row) => row.week ?? "unknown"],
+};
+const GROUPINGS = [...Object.keys(FACETS).map((key) => [key]), ["day", "team"], ["week", "team"]];
+const TEAM_HUES = ["blue", "orange", "teal", "violet", "pink", "olive", "sky"];
 
 /**
  * Lists the throughput of each run's latest capture.
@@ -51,7 +57,7 @@ export function throughputCard({ throughput, fleet }, run) {
 }
 
 /**
- * Sums what findings cost, by run, team, cause or week.
+ * Sums what findings cost, by run, team, cause, device or time.
  * @param {Tables} data
  */
 export function costsCard({ fleet_costs: costs, fleet }) {
@@ -66,34 +72,11 @@ export function costsCard({ fleet_costs: costs, fleet }) {
     costs.filter((row) => row.lost_money == null),
     "run_id",
   ).length;
-  /** @param {number} index */
-  const draw = (index) => {
-    const [key, label, name] = GROUPINGS[index];
-    const rows = [...Map.groupBy(costs, name)].map(([group, own]) => ({
-      [key]: group,
-      lost_money: own.some((row) => row.lost_money != null) ? sum(own, "lost_money") : null,
-      lost_device_hours: sum(own, "lost_device_hours"),
-      runs: distinct(own, "run_id").length,
-      largest: GROUPINGS[key === "run" ? 2 : 0][2](most(own, "lost_device_hours")),
-    }));
-    rows.sort((a, b) => (b.lost_money ?? 0) - (a.lost_money ?? 0) || b.lost_device_hours - a.lost_device_hours);
-    return table(
-      Object.assign(rows, { view: costs.view }),
-      [
-        named(key, label),
-        kept("lost_money", "Money lost"),
-        kept("lost_device_hours", "Device-hours lost"),
-        ...(key === "run" ? [] : ["runs"]),
-        named("largest", "Largest single loss"),
-      ],
-      { page: 8 },
-    );
-  };
   const [menu, body] = choice(
     "Cost by",
-    GROUPINGS.map(([, label]) => label),
-    draw,
-    { values: GROUPINGS.map(([key]) => key) },
+    GROUPINGS.map((keys) => sentence(keys.map((key) => FACETS[key][0].toLowerCase()).join(" and "))),
+    (index) => grouped(costs, GROUPINGS[index]),
+    { values: GROUPINGS.map((keys) => keys.join("-")) },
   );
   return card(
     "Cost",
@@ -109,4 +92,69 @@ export function costsCard({ fleet_costs: costs, fleet }) {
       unpriced > 0 && `In the hours but not the money, for lack of price_per_device_hour: ${counted(unpriced, "run")}.`,
     ),
   );
+}
+
+/**
+ * Lists the sums by some facets: the latest first if they start with a time, and then with a chart; else the largest.
+ * @param {Rows} costs
+ * @param {string[]} keys
+ */
+function grouped(costs, keys) {
+  const [first] = keys;
+  const isTimed = first === "day" || first === "week";
+  const groups = Map.groupBy(costs, (row) => JSON.stringify(keys.map((key) => FACETS[key][1](row))));
+  /** @type {Row[]} */
+  const rows = [...groups.values()].map((own) => ({
+    ...Object.fromEntries(keys.map((key) => [key, FACETS[key][1](own[0])])),
+    lost_money: own.some((row) => row.lost_money != null) ? sum(own, "lost_money") : null,
+    lost_device_hours: sum(own, "lost_device_hours"),
+    runs: distinct(own, "run_id").length,
+    largest: FACETS[first === "run" ? "kind" : "run"][1](most(own, "lost_device_hours")),
+  }));
+  rows.sort((a, b) => (b.lost_money ?? 0) - (a.lost_money ?? 0) || b.lost_device_hours - a.lost_device_hours);
+  if (isTimed) rows.sort((a, b) => (Date.parse(b[first]) || 0) - (Date.parse(a[first]) || 0));
+  return [
+    isTimed && overTime(costs, first, keys.includes("team")),
+    table(
+      Object.assign(rows, { view: costs.view }),
+      [
+        ...keys.map((key) => kept(key, FACETS[key][0])),
+        kept("lost_money", "Money lost"),
+        { key: "lost_device_hours", label: "Device-hours lost", isKey: keys.length === 1 },
+        ...(first === "run" ? [] : ["runs"]),
+        named("largest", "Largest single loss"),
+      ],
+      { page: 8, identity: keys },
+    ),
+  ];
+}
+
+/**
+ * Draws the money over time, or the hours if no run has a price.
+ * @param {Row[]} costs
+ * @param {string} finest
+ * @param {boolean} byTeam
+ */
+function overTime(costs, finest, byTeam) {
+  const hasMoney = costs.some((row) => row.lost_money != null);
+  const [key, label] = hasMoney ? ["lost_money", "Money lost"] : ["lost_device_hours", "Device-hours lost"];
+  const known = costs.filter((row) => row[key] != null);
+  const dated = known.filter((row) => row.day != null);
+  const teams = [...Map.groupBy(dated, byTeam ? FACETS.team[1] : () => label)].sort(
+    ([, a], [, b]) => sum(b, key) - sum(a, key),
+  );
+  const rest = teams.splice(TEAM_HUES.length);
+  if (rest.length) teams.push([counted(rest.length, "more team"), rest.flatMap(([, own]) => own)]);
+  const layers = teams.map(([name, own], index) => ({
+    label: name,
+    color: color(TEAM_HUES[index] ?? "grey"),
+    amounts: own.map((row) => ({ day: row.day, amount: row[key] })),
+  }));
+  return [
+    calendarChart(label, layers, digits, finest),
+    note(
+      "A run's hours are shared evenly among its captures, and count on their days. ",
+      dated.length < known.length && "Those whose day is unknown are only in the table.",
+    ),
+  ];
 }

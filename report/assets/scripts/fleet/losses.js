@@ -1,22 +1,24 @@
 // The time that the fleet loses, by cause, device type, day or label.
 
-import { axis, bars, chart, color, tip } from "podlake/charts";
+import { bars, color } from "podlake/charts";
 import { choice } from "podlake/controls";
-import { card, empty, note } from "podlake/elements";
-import { byName, counted, duration, MISSING, percent, sentence } from "podlake/format";
+import { breakable, card, empty, note } from "podlake/elements";
+import { calendarChart } from "podlake/fleet/calendar";
+import { byName, counted, duration, percent, sentence } from "podlake/format";
 import { kindColor, kindName } from "podlake/kinds";
-import { distinct, sum } from "podlake/rows";
+import { distinct, sum, where } from "podlake/rows";
+import { kept, named, table } from "podlake/table";
 
-/** @import { Row } from "podlake/types" */
+/** @import { Row, Rows } from "podlake/types" */
 
 const MOST_BARS = 15;
 
 /**
  * Draws the time lost, with a menu of what to group it by.
- * @param {Row[]} losses
+ * @param {Rows} losses
  */
 export function lossesCard(losses) {
-  const totals = losses.filter((row) => row.kind === "all");
+  const totals = where(losses, (row) => row.kind === "all");
   const [whole] = totals.filter((row) => row.dimension === "fleet");
   const values = [
     "fleet",
@@ -32,9 +34,11 @@ export function lossesCard(losses) {
     if (whole.lost_device_seconds == null) return empty("No capture could have shown a loss.");
     if (!whole.lost_device_seconds)
       return empty(`No time is lost${whole.unjudged_captures ? " in the captures that could show it" : ""}.`);
-    const groups = totals.filter((row) => row.dimension === values[index]);
-    if (values[index] === "day") return daysChart(groups);
-    if (index > 0) return groupBars(groups, whole);
+    const groups = where(totals, (row) => row.dimension === values[index]);
+    // The worst run of a group that lost nothing is any of them.
+    for (const row of groups) if (!row.lost_device_seconds) row.run = row.capture = null;
+    if (values[index] === "day") return byDay(groups);
+    if (index > 0) return [groupBars(groups, whole), groupTable(groups, names[index])];
     const kinds = losses.filter((row) => row.dimension === "fleet" && row !== whole && row.lost_device_seconds > 0);
     return bars(
       "Time lost",
@@ -85,37 +89,39 @@ function groupBars(groups, whole) {
   ]);
 }
 
-/** @param {Row[]} groups */
-function daysChart(groups) {
-  const days = groups.toSorted((a, b) => byName(a.value, b.value));
+/**
+ * Draws the days that are known, and lists all, the latest first.
+ * @param {Rows} groups
+ */
+function byDay(groups) {
+  const undated = groups.find((row) => row.value == null);
+  const amounts = groups
+    .filter((row) => row !== undated && row.lost_device_seconds != null)
+    .map((row) => ({ day: row.value, amount: row.lost_device_seconds }));
+  groups.sort((a, b) => byName(b.value ?? "", a.value ?? ""));
   return [
-    chart("Time lost by day", 250, {
-      useUTC: true,
-      xAxis: axis("time", {
-        minInterval: 864e5,
-        splitLine: { show: false },
-        formatter: (time) => new Date(time).toISOString().slice(0, 10),
-        labels: { textMargin: [0, 8] },
-      }),
-      yAxis: axis("value", { formatter: duration }),
-      tooltip: {
-        trigger: "axis",
-        formatter: ([{ dataIndex }]) =>
-          tip(days[dataIndex].value, [
-            ["Time lost", bar("", [days[dataIndex]]).text],
-            ["Worst run", days[dataIndex].lost_device_seconds > 0 ? days[dataIndex].run : MISSING],
-          ]),
-      },
-      series: [
-        {
-          type: "bar",
-          color: color("blue"),
-          barMaxWidth: 32,
-          barMinWidth: 2,
-          data: days.map((row) => [Date.parse(row.value), row.lost_device_seconds]),
-        },
-      ],
-    }),
-    note(`${counted(days.length, "day")} with captures, in UTC.`),
+    calendarChart("Time lost", [{ label: "Time lost", color: color("blue"), amounts }], duration),
+    undated &&
+      note(
+        `Only in the table, since neither a clock nor a name gives the day: ${counted(undated.captures, "capture")}.`,
+      ),
+    groupTable(groups, "Day"),
   ];
 }
+
+/**
+ * @param {Rows} groups
+ * @param {string} label
+ */
+const groupTable = (groups, label) =>
+  table(
+    groups,
+    [
+      { key: "value", label, always: true, draw: (row) => breakable(row.value ?? "unknown") },
+      kept("lost_device_seconds", "Time lost"),
+      named("lost_fraction", "Share"),
+      "captures",
+      { key: "run", label: "Worst run", length: 24 },
+    ],
+    { page: 5, filter: false, identity: ["dimension", "value"] },
+  );

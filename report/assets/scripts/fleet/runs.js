@@ -2,12 +2,12 @@
 
 import { asked, drawn } from "podlake/address";
 import { legend } from "podlake/charts";
-import { checkbox } from "podlake/controls";
+import { checkbox, chosen, select } from "podlake/controls";
 import { badge, card, h, meter, swatch } from "podlake/elements";
-import { digits, MISSING, percent, shorten } from "podlake/format";
+import { byName, digits, MISSING, percent, shorten } from "podlake/format";
 import { kindColor, kindName } from "podlake/kinds";
 import { phasesOf } from "podlake/phases";
-import { where } from "podlake/rows";
+import { distinct, where } from "podlake/rows";
 import { FLOPS_USED, table } from "podlake/table";
 
 /** @import { Column, Row, Rows, Tables } from "podlake/types" */
@@ -26,26 +26,49 @@ export function runsCard(data, pageOf) {
   /** @param {Row} row */
   const place = (row) => ranks.get(row.run_id) ?? ranks.size + 1;
   /** @type {Rows} */
-  const rows = [...data.fleet, ...unread].sort((a, b) => place(a) - place(b) || b.position - a.position);
+  const rows = [...data.fleet.map(withNewestProblem(unread)), ...unread].sort(
+    (a, b) => place(a) - place(b) || b.position - a.position,
+  );
   rows.view = "fleet";
-  const body = drawn(["every-capture", "with-problems"], () => {
+  const models = distinct(data.fleet, "device_type").filter(Boolean).sort(byName);
+  const values = [null, ...models];
+  const body = drawn(["every-capture", "with-problems", "device"], () => {
     const [isEvery, onlyFlawed] = [asked("every-capture") != null, asked("with-problems") != null];
-    const shown = where(rows, (row) => (isEvery || row.is_latest) && (!onlyFlawed || isFlawed(row)));
-    return table(shown, specs(pageOf, isEvery), { filter: true, page: 12, name: "runs" });
+    const model = values[chosen("device", values)];
+    const shown = where(
+      rows,
+      (row) => (isEvery || row.is_latest) && (!onlyFlawed || isFlawed(row)) && (!model || row.device_type === model),
+    );
+    const options = { filter: true, page: 12, name: "runs", identity: ["run_id", "capture"] };
+    const phases = shown.flatMap((row) => row.phases ?? []).map(({ phase }) => phase);
+    return [table(shown, specs(pageOf, isEvery, onlyFlawed), options), legend(phasesOf([...new Set(phases)]))];
   });
   const about =
     "Each run's latest capture. Those that waste the most devices come first, accelerators before CPUs. " +
     'The filter matches what a row shows, and labels as key=value or "key=two words".';
   const controls = [
+    models.length > 1 && select("Device", ["All", ...models], { values }),
     rows.some(isFlawed) && checkbox("Only with data problems", "with-problems"),
     rows.some((row) => !row.is_latest) && checkbox("Every capture"),
   ];
-  const phases = rows.flatMap((row) => row.phases ?? []).map(({ phase }) => phase);
-  return card("Runs", { about, controls }, body, legend(phasesOf([...new Set(phases)])));
+  return card("Runs", { about, controls }, body);
 }
 
 /** @param {Row} row */
 const isFlawed = (row) => row.problems > 0 || row.unread_capture != null;
+
+/**
+ * Gives a function that copies a row. If its run's newest capture is unreadable, the reason is its worst problem.
+ * @param {Row[]} unread
+ * @returns {(row: Row) => Row}
+ */
+function withNewestProblem(unread) {
+  const reasons = new Map(unread.map((row) => [`${row.run_id}/${row.capture}`, row.worst_problem]));
+  return (row) => {
+    const reason = row.unread_capture != null && reasons.get(`${row.run_id}/${row.unread_capture}`);
+    return reason ? { ...row, worst_problem: `${row.unread_capture}: ${reason}` } : row;
+  };
+}
 
 /**
  * Makes the rows of a run's unreadable captures, the latest first, each placed among the readable ones by its name.
@@ -60,36 +83,39 @@ const unreadRows = (unread, readable = []) =>
       position: readable.filter(({ capture }) => capture < row.capture).length + 0.5,
       is_latest: !readable.length && !index,
       verdict: "unreadable",
+      verdict_reason: row.worst_problem,
       is_partial: true,
     }));
 
 /**
  * @param {(row: Row) => string | undefined} pageOf
  * @param {boolean} isEvery
+ * @param {boolean} onlyFlawed
  * @returns {(string | Column)[]}
  */
-const specs = (pageOf, isEvery) => [
+const specs = (pageOf, isEvery, onlyFlawed) => [
   { key: "run", link: pageOf, length: 32 },
   { key: "capture", isKey: isEvery, isDetail: !isEvery },
+  { key: "worst_problem", wrap: true, isKey: true, isDetail: !onlyFlawed },
   {
     key: "verdict",
     label: "Worst bottleneck",
     about: "Its first finding, or else its verdict.",
-    isKey: true,
+    isKey: !onlyFlawed,
     draw: verdict,
   },
   {
     key: "lost_fraction",
     label: "Its cost",
     about: "The share of wall time that this finding loses.",
-    isKey: true,
+    isKey: !onlyFlawed,
     draw: (row) =>
       row.lost_fraction == null ? MISSING : meter(row.lost_fraction, undefined, kindColor(row.bottleneck)),
   },
   { key: "wasted_devices", label: "Wasted" },
   { key: "confidence", about: "How sure the worst finding is. One of low confidence counts in no total." },
   { key: "steady_period_ms", about: "Wall time per step, after the warm-up." },
-  { key: "device_type", label: "Device", length: 20 },
+  { key: "device_type", label: "Device", length: 24 },
   { key: "problems", draw: problemsBadge },
   { key: "labels", length: 18, about: "The run's labels. The cell has the first, and counts the others." },
   { key: "day", label: "Day" },
@@ -116,7 +142,7 @@ function verdict(row) {
           row.host != null && row.hosts > 1 && h("span.note", ` ${shorten(row.host, 16)}`),
         )
       : h("span.note", { title: row.verdict_reason }, words),
-    row.unread_capture != null && h(".stale", `as of ${row.day}; a newer capture is unreadable`),
+    row.unread_capture != null && h(".stale", `as of ${row.day ?? row.capture}; a newer capture is unreadable`),
   ];
 }
 

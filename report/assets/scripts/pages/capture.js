@@ -2,7 +2,7 @@
 
 import { address, asked, link, refill, refresh, watch } from "podlake/address";
 import { chosen, pageMenu, select } from "podlake/controls";
-import { card, empty, frame, h, note } from "podlake/elements";
+import { breakable, card, empty, frame, h, note } from "podlake/elements";
 import { byName, counted, digits } from "podlake/format";
 import { loadScript } from "podlake/loading";
 import { unpack, where } from "podlake/rows";
@@ -125,7 +125,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     ...data.labels.map(({ key, value }) => `${key}=${value}`),
   ];
   const stale = shared?.unread != null && h("p.stale", `The run's newest capture, ${shared.unread}, is unreadable.`);
-  const title = h(".title", h("", h("h1", run), note(about.filter(Boolean).join(" · ")), stale), menus);
+  const title = h(".title", h("", h("h1", breakable(run)), note(about.filter(Boolean).join(" · ")), stale), menus);
   frame(
     "../",
     [h("a", { href: "../index.html" }, "Fleet"), run],

@@ -108,7 +108,8 @@ function answerCard(captures, pageOf) {
     : captures.length
       ? `No bottleneck was found in any run's latest capture. ${doubts(captures.filter((row) => row.is_latest))}`
       : "The lake has no profile that could be read.";
-  const stale = worst?.unread_capture != null && ` This is as of ${worst.day}; a newer capture is unreadable.`;
+  const stale =
+    worst?.unread_capture != null && ` This is as of ${worst.day ?? worst.capture}; a newer capture is unreadable.`;
   return h("section.card.answer", h("", h("p.verdict", verdict), worst && h("p.advice", prose(worst.evidence), stale)));
 }
 

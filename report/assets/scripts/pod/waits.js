@@ -8,10 +8,13 @@ import { stackedChart } from "podlake/parts";
 import { distinct, sum, where } from "podlake/rows";
 import { kept, share, table } from "podlake/table";
 
-/** @import { Page, Row, Rows, Tables } from "podlake/types" */
+/** @import { Page, Row, Tables } from "podlake/types" */
 
 /** @type {Record<string, string>} */
 const CAUSES = { compute: "it computes for longer", input: "it waits for input", host: "it is late on the host" };
+
+/** @param {string[]} hosts */
+const listed = (hosts) => hosts.slice(0, 4).join(", ") + (hosts.length > 4 ? ` and ${hosts.length - 4} more` : "");
 
 /**
  * Names the stragglers, or says that there is none, or why that cannot be told.
@@ -31,8 +34,8 @@ export function stragglersCard({ data, hosts }) {
             { key: "host", link: (row) => address("summary", row.host) },
             "device",
             "cause",
-            "pattern",
-            "share_of_steps",
+            { key: "pattern", draw: (row) => (row.pattern === "one_step" ? "unknown from one step" : row.pattern) },
+            ...(stragglers.some((row) => row.steps > 1) ? ["share_of_steps"] : []),
             kept("lost_ms_per_step"),
             share("lost_fraction", "Of wall time"),
             { key: "alone_ms_per_step", label: "If only it is fixed" },
@@ -50,7 +53,11 @@ function verdict({ stragglers, host_waits: waits }) {
   if (worst?.pattern === "rotating") return "The slowest host changes from step to step, and the others wait for it.";
   if (worst) {
     const more = stragglers.total > 1 ? ` The table has ${digits(stragglers.total - 1)} more.` : "";
-    return `${worst.host} holds the others up in ${digits(worst.blamed_steps.length)} of ${counted(worst.steps, "step")}: ${CAUSES[worst.cause]}.${more}`;
+    const steps =
+      worst.steps === 1
+        ? "the one step that could be compared"
+        : `${digits(worst.blamed_steps.length)} of ${counted(worst.steps, "step")}`;
+    return `${worst.host} holds the others up in ${steps}: ${CAUSES[worst.cause]}.${more}`;
   }
   return distinct(
     where(waits, (row) => row.all_waiting_ms != null),
@@ -89,7 +96,7 @@ export function waitsCard({ data, host }) {
         h("h3", "In collectives, by host"),
         stackedChart("Waiting and transfer", hosts, parts, (row) => row.host, { height: 200 }),
       ),
-      pairs.length > 0 && awaitedBars(data.host_waits, hosts.length),
+      pairs.length > 0 && awaitedBars(data, hosts.length),
     ),
     own.length > 0 && [
       h("h3", host == null ? "Who waits for whom" : `Whom ${host} waits for, and who waits for it`),
@@ -104,10 +111,11 @@ export function waitsCard({ data, host }) {
 }
 
 /**
- * @param {Rows} waits
+ * @param {Tables} data
  * @param {number} hosts
  */
-function awaitedBars(waits, hosts) {
+function awaitedBars({ host_waits: waits, stragglers }, hosts) {
+  const slow = distinct(stragglers, "host");
   const pairs = waits.filter((row) => row.awaited_host != null);
   const unnamed =
     sum(
@@ -117,15 +125,31 @@ function awaitedBars(waits, hosts) {
   /** @param {[string, Row[]]} awaited */
   const item = ([label, rows]) => {
     const value = sum(rows, "waiting_ms_per_step") / hosts;
-    return { label, value, text: ms(value), color: color("pink"), href: hosts > 1 ? { host: label } : undefined };
+    const isSlow = slow.includes(label);
+    const text = isSlow ? `${ms(value)} · straggler` : ms(value);
+    return {
+      label,
+      value,
+      text,
+      color: color(isSlow || !slow.length ? "pink" : "grey"),
+      href: hosts > 1 ? { host: label } : undefined,
+    };
   };
   const all = [...Map.groupBy(pairs, (row) => row.awaited_host)].map(item).sort((a, b) => b.value - a.value);
   const shown = all.filter(({ value }) => value >= all[0].value / 100).slice(0, OPS_CHARTED);
   const cut = all.length > shown.length && `: the first ${shown.length} of ${counted(all.length, "host")}`;
+  const blameless = slow.length ? shown.map(({ label }) => label).filter((host) => !slow.includes(host)) : [];
+  const hidden = slow.filter((host) => !all.some(({ label, value }) => label === host && value >= all[0].value / 100));
   return h(
     "",
     h("h3", "Who is waited for, as a mean over hosts", cut),
     bars("Hosts that are waited for", shown),
+    note(
+      blameless.length > 0 &&
+        `Last at some collectives, but not late enough by their own work to be stragglers: ${listed(blameless)}. `,
+      hidden.length > 0 &&
+        `Stragglers without a bar, since a wait counts only for the last host to arrive: ${listed(hidden)}.`,
+    ),
     unnamed > all[0].value / 100 && note(`For another ${ms(unnamed)}, the recordings do not tell who is waited for.`),
   );
 }

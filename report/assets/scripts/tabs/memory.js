@@ -4,7 +4,7 @@ import { address } from "podlake/address";
 import { axis, chart, color, legend, line, marker, rowTip } from "podlake/charts";
 import { choice } from "podlake/controls";
 import { card, empty, h, note, tiles } from "podlake/elements";
-import { counted, digits, percent, readable, size } from "podlake/format";
+import { byName, counted, digits, percent, readable, size } from "podlake/format";
 import { where } from "podlake/rows";
 import { kept, named, share, table } from "podlake/table";
 import { usesCards } from "podlake/tabs/memory_uses";
@@ -25,12 +25,13 @@ export const memoryTab = {
 async function drawTab(page) {
   const all = page.data.memory_summary;
   const { own, host, about } = await page.oneHost(all[0].host, "has the highest peak");
-  const allocators = own.memory_summary;
+  const allocators = own.memory_summary.toSorted((a, b) => byName(a.allocator, b.allocator));
   if (!allocators.length) return empty(`No allocation was recorded on ${host}.`);
   const [menu, body] = choice(
     "Allocator",
     allocators.map((each) => each.allocator),
     (index) => allocatorView(own, allocators[index]),
+    { first: allocators.indexOf(own.memory_summary[0]) },
   );
   return [
     h(".controls", menu, note(about, !menu && ["The allocator is ", h("code", allocators[0].allocator), "."])),
@@ -93,7 +94,7 @@ function allocatorView(own, peak) {
         ["into the recording", peak.step != null && `, in step ${peak.step}`],
       ],
       ["Growth per step", peak.growth_bytes_per_step ? bytes("growth_bytes_per_step") : null, peak.growing_op],
-      ["Heap at the peak", bytes("heap_bytes"), besides.join(", ")],
+      ["Heap at the peak", peak.stack_bytes == null ? null : bytes("heap_bytes"), besides.join(", ")],
       ["Fragmentation", percent(peak.fragmentation), "at the peak"],
       ["Lifetime peak", bytes("lifetime_peak_bytes"), "since the process began"],
       ["Allocations", digits(peak.allocations), counted(peak.deallocations, "deallocation")],
@@ -145,7 +146,7 @@ function memoryChart(timeline, peak) {
   const curve = (key) => timeline.map((row) => [row.time_ps / 1e9, row[key]]);
   const areas = [
     ["stack_bytes", "Stack", "violet"],
-    ["heap_bytes", "Heap", "blue"],
+    ["heap_bytes", peak.stack_bytes == null ? "In use" : "Heap", "blue"],
   ].filter(([key]) => key === "heap_bytes" || timeline.some((row) => row[key] > 0));
   const details = [
     "heap_bytes",
@@ -169,6 +170,7 @@ function memoryChart(timeline, peak) {
   // Times can repeat, so the heap is stacked here and not by ECharts.
   const inUse = timeline.map((row) => [row.time_ps / 1e9, row.heap_bytes + row.stack_bytes]);
   const [unit, scale] = timeline.at(-1)?.time_ps - timeline[0]?.time_ps > 5e12 ? ["s", 1e3] : ["ms", 1];
+  const hasFragmentation = timeline.some((row) => row.fragmentation != null);
   const area = { step: "end", areaStyle: { opacity: 0.2 } };
   return [
     chart("Memory timeline", 300, {
@@ -183,6 +185,7 @@ function memoryChart(timeline, peak) {
       yAxis: [
         axis("value", { formatter: size }),
         axis("value", {
+          show: hasFragmentation,
           min: 0,
           max: 1,
           formatter: (part) => `${Math.round(part * 100)}%`,
@@ -193,13 +196,15 @@ function memoryChart(timeline, peak) {
       zoom: "memory.zoom",
       series: [
         line("blue", inUse, { ...area, markLine: marker("peak", peak.peak_time_ps / 1e9) }),
-        line("orange", curve("fragmentation"), { step: "end", yAxisIndex: 1, lineStyle: { width: 1 } }),
+        ...(hasFragmentation
+          ? [line("orange", curve("fragmentation"), { step: "end", yAxisIndex: 1, lineStyle: { width: 1 } })]
+          : []),
         ...(areas.length > 1 ? [line("violet", curve("stack_bytes"), area)] : []),
       ],
     }),
     legend([
       ...areas.map(([, label, hue]) => ({ label, color: color(hue) })),
-      { label: "Fragmentation (right axis)", color: color("orange") },
+      ...(hasFragmentation ? [{ label: "Fragmentation (right axis)", color: color("orange") }] : []),
     ]),
   ];
 }

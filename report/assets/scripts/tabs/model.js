@@ -1,10 +1,10 @@
 // The model's layers as an icicle chart and a table, by pass, and its lines of code.
 
-import { addressWith, asked, drawn } from "podlake/address";
+import { addressWith, asked, drawn, link } from "podlake/address";
 import { color, legend } from "podlake/charts";
 import { checkbox, chosen, select } from "podlake/controls";
 import { card, columns, empty, h, note } from "podlake/elements";
-import { digits, ms, percent, readable, sentence } from "podlake/format";
+import { digits, MISSING, ms, percent, readable, sentence } from "podlake/format";
 import { sum } from "podlake/rows";
 import { FLOPS_USED, kept, named, share, table } from "podlake/table";
 
@@ -29,6 +29,40 @@ const NARROWEST = 0.003; // Of the chart's width.
 /** @param {Row[]} rows */
 const collectives = (rows) =>
   sum(rows, "collective_ms_per_step") ? [named("collective_ms_per_step", "Collectives")] : [];
+
+const UNEVEN = 1.5; // The largest of some repeated layers, against their mean.
+
+/** @param {Row} row */
+const isUneven = (row) => row.largest_layer_fraction * row.layers >= UNEVEN;
+
+/**
+ * Names the largest of the layers that a row sums, by the parts of its scope that tell it from the others.
+ * @param {Row} row
+ */
+function largest({ scope, largest_layer: layer, largest_layer_fraction: share }) {
+  const folded = scope.split("/");
+  const own = layer.split("/").filter((/** @type {string} */ name, /** @type {number} */ at) => name !== folded[at]);
+  return `${own.join("/")} takes ${percent(share)}`;
+}
+
+/**
+ * Points out the outermost repeated layers that matter and are not alike, since their sum hides that.
+ * @param {Row[]} rows
+ */
+function unevenNote(rows) {
+  const uneven = rows.filter((row) => isUneven(row) && row.fraction >= 0.05);
+  const outermost = uneven.filter((row) => !uneven.some(({ scope }) => row.scope.startsWith(`${scope}/`)));
+  return outermost
+    .slice(0, 3)
+    .map((row) =>
+      h(
+        "p",
+        `Of the ${digits(row.layers)} layers ${row.name}, `,
+        link({ [UNFOLDED]: "yes", [SCOPE]: row.largest_layer }, largest(row)),
+        " of the time in all passes.",
+      ),
+    );
+}
 
 /** @param {Page} page */
 function drawTab({ data, hosts }) {
@@ -92,11 +126,13 @@ function layers(rows, key, passes) {
     const amount = `${readable(key, row[key])}, ${percent(row[key] / whole)}`;
     const shown = passes.filter((pass) => row[`${pass}_ms_per_step`] > 0);
     const parts = shown.map((pass) => ({ pass, time: row[`${pass}_ms_per_step`] }));
-    const title = [row.scope ?? row.name, amount, ...parts.map(({ pass, time }) => `${sentence(pass)}: ${ms(time)}`)];
+    const byPass = parts.map(({ pass, time }) => `${sentence(pass)}: ${ms(time)}, ${percent(time / row[key])} of it`);
+    const hint = isUneven(row) && key.startsWith("total") && ` (${largest(row)})`;
+    const title = [row.scope ?? row.name, amount + (hint || ""), ...(passes.length > 1 ? byPass : [])];
     return h(
       "a",
       { href: addressWith({ [SCOPE]: row.scope }), title: title.join("\n"), name: `${SCOPE}.${row.scope}` },
-      h("span", h("b", row.name), row.layers > 1 && ` ×${row.layers},`, " ", amount),
+      h("span", h("b", row.name), row.layers > 1 && ` ×${row.layers},`, " ", amount, hint),
       h(
         "span.passes",
         parts.map(({ pass, time }) =>
@@ -122,6 +158,7 @@ function layers(rows, key, passes) {
 
   const shares = inside.map((row) => ({ ...row, shown_fraction: row[key] / whole }));
   return [
+    unevenNote(inside),
     h(".icicle", root !== top && [top, ...trail].map((row) => h(".around", cell(row))), branch(root, root)),
     passes.length > 0 && legend(passes.map((pass) => ({ label: sentence(pass), color: color(PASS_HUES[pass]) }))),
     note(
@@ -132,6 +169,9 @@ function layers(rows, key, passes) {
     layerTable(Object.assign(shares, { view: rows.view }), key, passes),
   ];
 }
+
+/** @param {Row} row */
+const largestCell = (row) => (row.largest_layer_fraction == null ? MISSING : largest(row));
 
 /**
  * @param {Rows} rows
@@ -147,11 +187,13 @@ function layerTable(rows, key, passes) {
       { key: "scope", label: "Layer", length: 52, link: (row) => ({ [SCOPE]: row.scope }) },
       kept(key, isWhole ? "Time" : sentence(passes[0])),
       { ...share("shown_fraction", "Share"), about: "Its share of the whole model's time in the chosen passes." },
+      ...(passes.length > 1 && passes.includes("backward") ? [named("backward_fraction", "Backward share")] : []),
       ...byPass,
+      ...(isWhole ? [{ key: "largest_layer_fraction", label: "Largest repeat", draw: largestCell }] : []),
       ...(isWhole ? [named("self_ms_per_step", "Self"), ...collectives(rows), FLOPS_USED] : []),
       named("layers", "Repeats"),
       { key: "user_line", label: "Line", length: 32 },
     ],
-    { name: "layers" },
+    { name: "layers", identity: ["scope"] },
   );
 }

@@ -1,7 +1,7 @@
 // The tree of XLA time, with a card for the chosen node.
 
 import { asked, drawn, go, link } from "podlake/address";
-import { badge, card, empty, facts, h, meter, note } from "podlake/elements";
+import { badge, breakable, card, empty, facts, h, meter, note } from "podlake/elements";
 import { byName, digits, flopsKey, flopsUsed, heading, percent, uncosted } from "podlake/format";
 import { opKey, pointLink } from "podlake/op_links";
 import { most } from "podlake/rows";
@@ -138,9 +138,9 @@ function opDetail(node, point) {
    * @param {string} title
    * @param {string | null} text
    */
-  const code = (title, text) => text && [h("h3", title), h("pre", { tabIndex: 0 }, text)];
+  const code = (title, text) => text && [h("h3", title), h("pre", { tabIndex: 0 }, breakable(text))];
   return [
-    h("", badge(node.level), h("h2", node.name)),
+    h("", badge(node.level), h("h2", breakable(node.name))),
     facts(node, "op_profile", [
       "total_us",
       ["time_fraction", "Share of time"],

@@ -18,7 +18,7 @@ export const programsTab = {
 };
 
 /** @param {Page} page */
-function drawTab({ data: { program_stats: programs }, hosts }) {
+function drawTab({ data: { program_stats: programs } }) {
   const timed = programs.filter((row) => row.p50_ms != null).slice(0, OPS_CHARTED);
   const medians = timed.map((row) => ({
     label: row.program,
@@ -26,9 +26,8 @@ function drawTab({ data: { program_stats: programs }, hosts }) {
     text: `${ms(row.p50_ms)}, p99 ${ms(row.p99_ms)}`,
   }));
   const about = [
-    "One execution on one device, from its first op to its last",
-    hosts.length > 1 && ", on any host",
-    ".",
+    "Times are of one execution on one device, from its first op to its last. ",
+    programs.some((row) => row.devices > 1) && "The percentiles are over the executions of all devices together.",
   ];
   return [
     timed.length > 1 &&
@@ -42,7 +41,8 @@ function drawTab({ data: { program_stats: programs }, hosts }) {
       { about },
       table(programs, [
         "program",
-        "executions",
+        named("executions", "Executions per device"),
+        "devices",
         kept("p50_ms", "p50"),
         named("p90_ms", "p90"),
         kept("p99_ms", "p99"),
@@ -52,7 +52,6 @@ function drawTab({ data: { program_stats: programs }, hosts }) {
         named("p99_queue_ms", "p99 wait"),
         "mean_ms",
         "variants",
-        "devices",
         named("time_fraction", "Of the devices' time"),
       ]),
     ),

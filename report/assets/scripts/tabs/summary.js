@@ -2,7 +2,7 @@
 
 import { hostLink, link } from "podlake/address";
 import { legend, OPS_CHARTED } from "podlake/charts";
-import { card, empty, h, meaning, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
+import { breakable, card, empty, h, meaning, meter, note, prose, severityBadge, swatch, tiles } from "podlake/elements";
 import { counted, digits, flopsUsed, ms, NO_STEPS, percent } from "podlake/format";
 import { kindColor, kindName, lostTo } from "podlake/kinds";
 import { partsChart } from "podlake/parts";
@@ -177,14 +177,14 @@ function answerCard(page) {
           "p",
           swatch(kindColor(row.kind)),
           h("b", kindName(row.kind)),
-          row.subject && `: ${row.subject}`,
+          row.subject && [": ", breakable(row.subject)],
           row.host != null && overview.hosts > 1 && [" on ", hostLink(row), others(row, data)],
           shownIn(page, row),
         ),
         h(
           "p.advice",
-          row.evidence,
-          row.source_line && !row.evidence.includes(row.source_line) && [" ", h("code", row.source_line)],
+          breakable(row.evidence),
+          row.source_line && !row.evidence.includes(row.source_line) && [" ", h("code", breakable(row.source_line))],
         ),
         h("p.advice", h("span.try", "Try"), prose(row.advice)),
       ),

@@ -23,20 +23,21 @@ def allocations(timeline: Timeline, devices: list[Device]) -> Allocations | None
     """The recorded allocations and frees, or None if there are none."""
     if not len(events := timeline.by_start(timeline.named(tensorflow.MEMORY_EVENT))):
         return None
-    (allocator, names), address = _allocators(timeline, events), timeline.stats.integers("addr")
+    (allocator, names), address = _allocators(timeline, events, devices), timeline.stats.integers("addr")
     is_allocation = timeline.host_kinds(tensorflow.ALLOCATION)[timeline.kind[events]]
     made_by, replaced_by = pair_frees(group(allocator, address.at(events, 0))[0], is_allocation)
     columns = _recorded_columns(timeline, events, events[made_by])
     return Allocations(events, allocator, names, address, is_allocation, made_by, replaced_by, True, columns)
 
 
-def _allocators(timeline: Timeline, events: Array) -> tuple[Array, list[str]]:
-    """Each event's allocator, and the allocators' names. One without a name goes by its device's number."""
+def _allocators(timeline: Timeline, events: Array, devices: list[Device]) -> tuple[Array, list[str]]:
+    """Each event's allocator, and the allocators' names. One without a name goes by its device, as `TPU:0`."""
     name = timeline.stats.texts("allocator_name").at(events, 0)
     index = timeline.stats.integers("index_on_host").at(events, NONE)
     index = np.where(index != NONE, index, timeline.stats.integers("device_ordinal").at(events, NONE))
     allocator, first = group(name, np.where(name != 0, NONE, index))
-    numbers = ("unknown" if number == NONE else str(number) for number in index[first].tolist())
+    family = devices[0].plane.family if devices else "device"
+    numbers = ("unknown" if number == NONE else f"{family}:{number}" for number in index[first].tolist())
     return allocator, [text or number for text, number in zip(timeline.strings(name[first]), numbers, strict=True)]
 
 
