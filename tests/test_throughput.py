@@ -103,7 +103,7 @@ def test_the_fleet_is_ranked_by_the_devices_that_latest_captures_waste(lake, com
     assert ranked[2] == ("cpus", 100)
     assert (len(ranked), ("fixed", 0) in ranked) == (len(RUNS), True)
     runs, _, findings = command("show")[1].partition("What to fix first")
-    runs, _, scaled = runs.partition("wide wastes 2: ")
+    runs, _, scaled = runs.partition("wide wastes 2.00: ")
     assert [word for word in runs.split() if word in RUNS] == [run for run, _ in ranked]
     assert "taking all to be like the" in scaled
     assert [word for word in findings.split() if word in RUNS][:3] == ["wide", "long", "cpus"]
