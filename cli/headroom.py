@@ -17,7 +17,7 @@ _PARTS = """SELECT if(kind = 'wait', 'waits', part) AS part, any_value(kind) AS 
     sum(ms_per_step) AS ms, sum(fraction) AS fraction, min(remaining_ms) AS remaining_ms
     FROM headroom WHERE capture = $capture GROUP BY 1 ORDER BY min(position)"""
 _FARTHEST = f"""SELECT op || coalesce('(' || shapes || ')', '') AS "farthest from its roof", gap_ms_per_step,
-    efficiency, if(starts_with(scope, '('), NULL, parse_filename(scope)) AS "most in"
+    efficiency, layer
     FROM op_shapes WHERE capture = $capture AND gap_ms_per_step >= {_LEAST_SHARE} * $step::DOUBLE
     ORDER BY round(gap_ms_per_step, 9) DESC, op, shapes LIMIT {_SHAPES}"""
 _TITLES = {

@@ -12,7 +12,7 @@ Grid = list[tables.Column]
 
 _SHAPES_SHOWN = 8
 # What a kernel's name has beyond its function and that function's first template arguments.
-_CLUTTER = re.compile(r"^void |(\w+|\(anonymous namespace\))::|\(.*")
+_CLUTTER = re.compile(r"^void |(\w+|\(anonymous namespace\))::|\bKernel2?<|>?\(.*")
 
 
 def other_hardware(sides: Sides) -> str:

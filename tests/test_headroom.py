@@ -125,7 +125,7 @@ def test_a_slow_product_names_its_cause(lake):
     ((evidence, advice),) = ask(
         lake, "SELECT evidence, advice FROM bottlenecks WHERE run = 'unaligned' AND is_estimate"
     )
-    assert "in Block_0: 50,257 is no multiple of 8, so it runs cutlass_75" in evidence
+    assert "in Block: 50,257 is no multiple of 8, so it runs cutlass_75" in evidence
     assert advice.startswith("Pad")
 
 

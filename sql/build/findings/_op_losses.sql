@@ -9,6 +9,7 @@
 -- op_name: The op in it that could save the most. `op_shapes`, `layer`, `source_line` and the rest are its too.
 -- bytes_fraction: The share of these ops' bytes that would remain if they were fused.
 -- subject_fraction: The subject's share of the saving.
+-- products_cause: What slows the costliest product among these ops, if anything does.
 -- is_assumed: Most of the saving is such a half.
 -- @needs device_times
 WITH captures AS MATERIALIZED (
@@ -81,8 +82,8 @@ by_cost AS (
     SELECT
         run_id, capture, part, op_name, user_line AS source_line, cause, cause_evidence, is_bound_by_weights,
         op || coalesce('(' || shapes || ')', '') AS op_shapes,
-        if(starts_with(scope, '('), NULL, scope) AS layer,
-        if(part = 'unfused' AND layer IS NOT NULL, regexp_replace(parse_filename(layer), '_\d+$', ''), op_shapes) AS subject,
+        layer,
+        if(part = 'unfused' AND layer IS NOT NULL, string_split(layer, '/')[-1], op_shapes) AS subject,
         saved_fraction * self_ps / 1e6 AS saved_us,
         device_share AS affected,
         saved_fraction * compute_share * if(ms_per_step IS NULL, NULL, device_compute_ms) AS lost_ms,
@@ -96,6 +97,7 @@ by_subject AS (
         run_id, capture, part, subject,
         sum(COLUMNS('^(saved_us|affected|lost_ms|all_bytes|fused_bytes)$')),
         sum(saved_us) FILTER (is_half) AS assumed_us,
+        arg_max(cause_evidence, (round(saved_us, 6), cause_evidence)) AS any_cause,
         arg_max(
             {
                 op_name: op_name, op_shapes: coalesce(op_shapes, op_name), layer: layer, source_line: source_line,
@@ -116,6 +118,7 @@ by_part AS (
         sum(fused_bytes) / nullif(sum(all_bytes), 0) AS bytes_fraction,
         coalesce(sum(assumed_us) > sum(saved_us) / 2, false) AS is_assumed,
         max(saved_us) / nullif(sum(saved_us), 0) AS subject_fraction,
+        arg_max(any_cause, (round(saved_us, 6), any_cause)) AS products_cause,
         unnest(arg_max(struct_insert(example, subject := subject), (round(saved_us, 6), subject)))
     FROM by_subject
     LEFT JOIN (SELECT run_id, capture, share FROM _spare_recomputation) USING (run_id, capture)

@@ -5,6 +5,7 @@
 -- weight: What shares of op time go by: `ms_per_step`, or without steps all of the time.
 -- roof_ps: The least time in which the device could do all its calls: that of their FLOPs at the peak for their type,
 --   or of their bytes at the memory's, whichever is longer. NULL if the costs or the peaks are unknown.
+-- layer: The kind of its layer and of the one around that, such as `Mlp/Linear`; NULL outside any.
 -- is_compute: Its time is in the phase `compute`.
 WITH own AS (
     SELECT c.*, steps, if(placement = 'device', device_steps, steps) AS turns
@@ -33,6 +34,8 @@ SELECT
     CASE WHEN placement = 'device' AND if(flops > 0, flops_ps, bytes_ps) IS NOT NULL
         THEN greatest(flops_ps, bytes_ps, on_chip_ps)
     END AS roof_ps,
+    if(starts_with(scope, '('), NULL, regexp_replace(array_to_string(string_split(scope, '/')[-2:], '/'), '_\d+(/|$)', '\1', 'g'))
+        AS layer,
     op_class IN ('compute', 'layout', 'control_flow') AND scope <> '(input)' AS is_compute
 FROM own
 JOIN totals USING (run_id, capture)

@@ -10,10 +10,11 @@
 -- bound_by: What sets that roof: `compute`, `hbm` or `on_chip`.
 -- gap_ms_per_step: The time by which it misses the roof.
 -- scope: The layer in which it takes the most time. `op_layers` has them all.
+-- layer: The kind of that layer and of the one around it, such as `Mlp/Linear`.
 -- user_line: Its line there.
 -- remedy: `unfused` or `unfused_attention` if it could be fused with its neighbours there.
 -- @show SELECT run, op, shapes, class, calls_per_step, ms_per_step AS time_ms_per_step, efficiency, gap_ms_per_step,
---   tflops, gb_per_s, bound_by, remedy, cause, scope, capture FROM op_shapes WHERE fraction >= 0.002
+--   tflops, gb_per_s, bound_by, remedy, cause, layer, capture FROM op_shapes WHERE fraction >= 0.002
 --   ORDER BY run, capture, fraction DESC, op, shapes
 WITH sums AS (
     SELECT
@@ -29,7 +30,10 @@ WITH sums AS (
             AS bound_by,
         sum(w.ms_per_step * (1 - roof_ps / nullif(self_ps, 0))) AS gap_ms_per_step,
         unnest(arg_max(
-            {kernel: kernel, scope: scope, user_line: user_line, remedy: remedy, cause: cause, cause_evidence: cause_evidence},
+            {
+                kernel: kernel, scope: scope, layer: layer, user_line: user_line, remedy: remedy, cause: cause,
+                cause_evidence: cause_evidence
+            },
             (self_ps, scope, user_line, remedy, kernel)
         ))
     FROM _op_work AS w
@@ -39,6 +43,6 @@ WITH sums AS (
 SELECT
     run_id, run, capture, placement, op, shapes, class, batch, m, n, k, calls_per_step, ms_per_step,
     all_weight / sum(all_weight) OVER (PARTITION BY run_id, run, capture) AS fraction,
-    mean_us, tflops, gb_per_s, efficiency, bound_by, gap_ms_per_step, kernel, scope, user_line, remedy, cause,
-    cause_evidence
+    mean_us, tflops, gb_per_s, efficiency, bound_by, gap_ms_per_step, kernel, scope, layer, user_line, remedy,
+    cause, cause_evidence
 FROM sums
