@@ -191,7 +191,7 @@ def test_xla_has_classes_sizes_and_written_out_attention_too():
     for name, dimensions in (("q", QUERIES), ("k", KEYS), ("v", QUERIES)):
         program.add(name, "parameter", dimensions)
     program.add("scores", "dot", SCORES, "q", "k", op="jit(f)/dot_general").dot.left_contracting.append(2)
-    program.add("weights", "exponential", SCORES, "scores", op="jit(f)/softmax/exp")
+    program.add("weights", "exponential", SCORES, "scores", op="jit(f)/exp")
     program.add("mix", "dot", QUERIES, "weights", "v", op="jit(f)/dot_general").dot.left_contracting.append(2)
     for at, op in enumerate(("scores", "weights", "mix")):
         trace.launch(10 * at, op, 10 * at + 2, 10 * at + 8, hlo_op=op, program_id=3)

@@ -156,19 +156,19 @@ def _kinds(
         )
 
     kinds = [kind_of(part if at == NONE or not xla.ops[at].costs else longest[at]) for part, at in enumerate(owners)]
-    links = [
-        Link(kinds[part].op_name, kinds[part].work_class, arrays(at), "bytes_accessed" in xla.ops[at].costs)
-        if part != NONE
-        else Link("", classes.OTHER, Arrays(), False)
-        for at, part in enumerate(longest)
-    ]
+    links = [Link("", classes.OTHER, Arrays(), False)] * len(xla.ops)
+    for at, (op, part) in enumerate(zip(xla.ops, longest, strict=True)):
+        if part != NONE:
+            inside = (op.instruction, *op.instruction.fused) if op.instruction else ()
+            has = "bytes_accessed" in op.costs, any(each.opcode == "exponential" for each in inside)
+            links[at] = Link(kinds[part].op_name, kinds[part].work_class, arrays(at), *has)
     return kinds, links
 
 
 def _fusions(profile: Profile, placed: PlacedOps, place: Array, links: list[Link]) -> tuple[Array, list[Fusion]]:
     """For each of the placed events, its position in a list of distinct fusions; and that list."""
     timeline, xla = profile.timeline, profile.costed
-    if xla.is_compiled and (placed.placement == "host" or not any(classes.SOFTMAX.fits(each.name) for each in links)):
+    if xla.is_compiled and (placed.placement == "host" or not any(each.can_be_softmax for each in links)):
         return np.zeros(len(placed.events), np.int8), [Fusion()]
     place = Sparse(placed.events, place).at(xla.events, NONE)
     # On a host, most ops only make views or call others.

@@ -25,12 +25,18 @@ _BACKWARD_FLOPS = 5 / 4  # A fused backward pass computes the scores again.
 
 
 class Link(NamedTuple):
-    """A kind of op, as a part of a sequence."""
+    """A kind of op, as a part of a sequence. XLA's ops seldom name a softmax, but its exponential gives it away."""
 
     name: str
     op_class: str
     arrays: Arrays
     has_bytes: bool
+    has_exponential: bool = False
+
+    @property
+    def can_be_softmax(self) -> bool:
+        """Whether it is, or may be part of, a softmax."""
+        return self.has_exponential or classes.SOFTMAX.fits(self.name)
 
 
 class Fusion(NamedTuple):
@@ -71,7 +77,7 @@ def find_fusions(
         is_fused = table[which] > 0
         found[places[is_fused]] = table[which][is_fused]
 
-    is_softmax = np.array([classes.SOFTMAX.fits(each.name) for each in links], bool)
+    is_softmax = np.array([each.can_be_softmax for each in links], bool)
     if len(anchors := np.flatnonzero(is_softmax[op])):
         wanted = anchors[:, None] + np.arange(-_REACH, _REACH + 1)
         places = wanted.clip(0, len(op) - 1)
@@ -102,6 +108,9 @@ def _attention(window: Sequence[Link | None]) -> Iterator[tuple[int, Fusion]]:
     parts = {place: link for side in sides for place, link in side} | {_REACH: softmax}
     products = [link.arrays.product for link in parts.values() if link.arrays.product]
     if softmax.arrays.product or not all(sides) or len({(each.batch, *sorted(each[1:])) for each in products}) > 2:
+        return
+    # An activation between two layers can have an exponential too, but those layers have no heads.
+    if not classes.SOFTMAX.fits(softmax.name) and products[0].batch == 1:
         return
     for place, link in parts.items():
         if product := link.arrays.product:

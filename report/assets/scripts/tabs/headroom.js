@@ -83,7 +83,7 @@ function drawTab({ data: { headroom: parts, op_classes: classes, op_shapes: shap
         ]),
       );
     }),
-    drawn([SHAPE], () => layersOf(shapes, layers)),
+    drawn([CLASS, SHAPE], () => layersOf(shapes, layers)),
   ];
 }
 
@@ -127,12 +127,13 @@ function waterfall(parts) {
 }
 
 /**
- * Lists the layers of the op that the address has, or else of the costliest.
+ * Lists the layers of the op that the address has, or else of its class's costliest.
  * @param {Rows} shapes
  * @param {Rows} layers
  */
 function layersOf(shapes, layers) {
-  const name = nameOf(shapes.find((row) => nameOf(row) === asked(SHAPE)) ?? shapes[0]);
+  const chosen = shapes.find((row) => nameOf(row) === asked(SHAPE));
+  const name = nameOf(chosen ?? shapes.find((row) => row.class === asked(CLASS)) ?? shapes[0]);
   const own = where(layers, (row) => nameOf(row) === name);
   return card(
     "Layers",

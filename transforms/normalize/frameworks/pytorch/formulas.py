@@ -122,8 +122,7 @@ def _attention(formula: Formula, tensors: tuple[Shape, ...], inputs: Inputs) -> 
     if not (sequences := _sequences(formula, query, key, inputs)) or len(value.dimensions) != len(key.dimensions):
         return None
     left, right = (
-        reach if type(reach := inputs.value(position)) is int and reach >= 0 else math.inf
-        for position in (formula.window, formula.window + 1)
+        (counts([inputs.value(position)]) or (math.inf,))[0] for position in (formula.window, formula.window + 1)
     )
     is_causal = inputs.value(formula.is_causal) is True
     # FlashAttention lines the last query up with the last key, and PyTorch's own ops the first with the first.
