@@ -61,8 +61,8 @@ def main() -> None:
             measured = clock["before_ms"] - clock.pop("after_ms")
             kind = "unfused_attention" if name.startswith("attention") else "unfused"
             ((predicted,),) = database.execute(PREDICTED, {**clock, "run": name, "kind": kind}).fetchall()
-            figures = f"{clock['before_ms']:.0f} | {predicted or 0:.0f} | {measured:.0f}"
-            print(f"| {name} | {figures} | {(predicted or 0) / measured:.2f} |")
+            figures = f"{clock['before_ms']:.0f} | {predicted:.0f} | {measured:.0f}"
+            print(f"| {name} | {figures} | {predicted / measured:.2f} |")
 
 
 if __name__ == "__main__":

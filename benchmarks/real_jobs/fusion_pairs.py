@@ -99,7 +99,7 @@ def main(folder, name):
     times = [[cpu_ms(lambda side=side: step(side)) for side in (False, True)] for _ in range(STEPS + 2)][2:]
     before, after = map(statistics.median, zip(*times, strict=True))
     folder.mkdir(parents=True, exist_ok=True)
-    schedule = torch.profiler.schedule(wait=0, warmup=1, active=STEPS)
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=STEPS, repeat=1)
     with torch.profiler.profile(record_shapes=True, schedule=schedule) as profiler:
         for _ in range(STEPS + 1):
             step(False)
