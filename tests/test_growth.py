@@ -116,7 +116,8 @@ def measured_build(opened):
     build = building.Build(opened.contents, given, LIMITS)
     for name, rows in given.items():
         build.give(name, rows)
-    steps = {name: step for name, step in definitions.build_steps().items() if step.is_table and name in build._views}
+    files = definitions.build_steps()
+    steps = {name: step for name, step in build._views.items() if step.is_table and name in files}
     build.make(steps)
     return ((f"build {name}", most_rows(build.database, step.select)) for name, step in steps.items())
 

@@ -13,7 +13,6 @@
 -- eager: The same for dispatching eager ops, if most op time is eager.
 -- ops: Share of step time that a change to some ops must promise to be a finding.
 -- memory_full: Share of an allocator's capacity from which its peak is a finding.
--- memory_growth: Share of its peak that an allocator must gain in each step for that to be a finding.
 -- memory_tight: Share of the capacity from which fragmentation matters.
 -- fragmentation: Fragmentation at the peak from which it is a finding then.
 -- noise: Number of standard errors that a change must exceed.
@@ -26,6 +25,7 @@
 -- bubble: Share of step time from which a pipeline's bubble is a finding.
 -- costed: Share of a total's time that must have known costs for it to have rates, an intensity and a `bound_by`.
 -- barely_costed: The same for it to have a `min_flops_utilization`.
+-- memory_growth: Share of its peak that an allocator must gain in each step for that to be a finding.
 SELECT COLUMNS(*)::DOUBLE FROM (
     SELECT
         0.05 AS input,
@@ -39,7 +39,6 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         0.02 AS eager,
         0.1 AS ops,
         0.9 AS memory_full,
-        0.001 AS memory_growth,
         0.7 AS memory_tight,
         0.5 AS fragmentation,
         3 AS noise,
@@ -51,5 +50,6 @@ SELECT COLUMNS(*)::DOUBLE FROM (
         0.2 AS most_noise,
         0.1 AS bubble,
         0.99 AS costed,
-        0.05 AS barely_costed
+        0.05 AS barely_costed,
+        0.001 AS memory_growth
 )
