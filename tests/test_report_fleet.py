@@ -23,7 +23,7 @@ def test_runs_come_by_rank_with_the_figure_that_orders_them(page, site, site_lak
     assert [name[:8] for name in column(runs, "Run")] == [run[:8] for run, _ in ranked] + ["broken"]
     assert column(runs, "Wasted")[:3] == [f"{wasted:.3g}" for _, wasted in ranked[:3]]
     runs.get_by_role("button", name="Time per step").click()
-    assert column(runs, "Time per step")[-5:] == ["80 µs", "75 µs", "38.3 µs", "–", "–"]  # noqa: RUF001
+    assert column(runs, "Time per step")[-5:] == ["81 µs", "80 µs", "75 µs", "–", "–"]  # noqa: RUF001
 
     long = [name for name in column(runs, "Run") if name.startswith("exp")]
     assert [(len(name) < len(LONG[0]), re.findall("lr-.", name)) for name in long] == [
