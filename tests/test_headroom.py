@@ -135,6 +135,6 @@ def test_the_summary_and_a_diff_across_devices(lake, capsys, monkeypatch):
     assert "The model's FLOPs need 30% of the step, and here are the other 70%." in capsys.readouterr().out
     assert main(["diff", "eager", "hopper", "--lake", str(lake)]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert "The hardware differs: Nvidia GPU (Ampere) against Nvidia GPU (Hopper)." in " ".join(lines)
+    assert "The hardware differs: NVIDIA A100-SXM4-80GB against NVIDIA H100 80GB HBM3." in " ".join(lines)
     assert "matmul -3.00 ms faster 5.00 ms 2.00 ms 70.5% 55.6%" in lines
     assert f"mm(bf16[8192,8192], bf16[8192,8192]) {GOOD} nvjet_tst_128x256" in lines
