@@ -27,7 +27,7 @@ class Architecture(NamedTuple):
     source: str
 
 
-class Model(NamedTuple):
+class GpuModel(NamedTuple):
     """A product, with its 16-bit TFLOP/s, its memory's GB/s, and the TFLOP/s of types that defy its architecture.
 
     `size` is its architecture and its GiB of memory, where those and its cores tell it from other products.
@@ -93,10 +93,10 @@ def _model(
     cores: int | None = None,
     size: tuple[str, int] | None = None,
     **others: float,
-) -> Model:
+) -> GpuModel:
     maker = "AMD" if "AMD" in example else "NVIDIA"
     source = f"{maker}'s data sheet of the {example.removeprefix(maker).strip()}"
-    return Model(Names(pattern, example), tflops, gb_per_s, cores, others, source, size)
+    return GpuModel(Names(pattern, example), tflops, gb_per_s, cores, others, source, size)
 
 
 _H20 = {"fp64": 1, "fp32": 44}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from podlake.transforms.vocabulary import device_models as tables
 from podlake.transforms.vocabulary import gpu
-from podlake.transforms.vocabulary.device_models import Architecture, Model, Ratios
+from podlake.transforms.vocabulary.device_models import Architecture, GpuModel, Ratios
 from podlake.transforms.vocabulary.names import first_fit
 
 _TYPES = (
@@ -88,7 +88,7 @@ def tpu_roofs(device_type: str) -> Roofs:
     return Roofs() if ratios is None else Roofs(ratios=ratios)
 
 
-def _model_of(device: Gpu) -> Model | None:
+def _model_of(device: Gpu) -> GpuModel | None:
     """A GPU's model by its name, or else by its architecture, cores and memory."""
     if tables.CUT_DOWN.fits(device.name):
         return None
@@ -107,7 +107,7 @@ def _model_of(device: Gpu) -> Model | None:
     return min(fitting, key=lambda each: each[0])[2] if fitting else None
 
 
-def _shares(device: Gpu, model: Model) -> tuple[float, float]:
+def _shares(device: Gpu, model: GpuModel) -> tuple[float, float]:
     """The shares of a card's compute and of its memory's bandwidth that a device has."""
     by_cores = device.cores / model.cores if model.cores and device.cores else None
     if slices := int(tables.MIG_SLICES.part(device.name) or 0):
