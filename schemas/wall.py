@@ -75,6 +75,7 @@ LOOP_DELAYS = Table(
             "the model and its update.",
         ),
         column("call", TEXT, "The call that pauses, or the one that follows the gap."),
+        column("driver_work", TEXT, "For a pause in a GPU's driver: `allocating`, or else `launching`."),
         column("occurrences", INT64, "Number of pauses, gaps or ops."),
         column("delayed_ps", INT64, "The time in them that no work of the step overlaps."),
         column("longest_ps", INT64, "That time in the longest of them."),

@@ -54,6 +54,8 @@ LAUNCH = Names(
     unlike=["cudaMemcpy"],
 )
 DRIVER_CALL = Names(r"^(cu|cuda|hip)[A-Z]", "cudaMalloc", "hipLaunchKernel", unlike=["cudnn-conv.1"])
+_ALLOCATION = Names(r"^(cu|cuda|hip)(Malloc|Free|Mem(Alloc|Create|Free)|Host(Alloc|Malloc|Register))", "cudaFree")
+DRIVER_WORK = (("allocating", _ALLOCATION), ("launching", DRIVER_CALL))
 GRAPH_LAUNCH = Names(r"^(cu|cuda|hip)GraphLaunch", "cudaGraphLaunch", "hipGraphLaunch")
 SYNCHRONIZE = Names(
     r"Synchronize|^synchronize(Stream|Device|Event)?$|^(ur|pi)(Events?Wait|QueueFinish)$",

@@ -19,11 +19,12 @@ iterators AS (
 code AS (
     SELECT
         scope AS profile_id, phase, op_name, culprit, source_line, filled_ms,
-        if(starts_with(function, 'enumerate(DataLoader)#'), 'the DataLoader', function)
+        if(phase = 'input' AND loader IN ('workers', 'no_workers') AND source_line IS NULL, 'the DataLoader', function)
             || coalesce(' (' || source_line || ')', '') AS subject,
         CASE
             WHEN phase = 'input' THEN coalesce(loader, 'loader')
-            WHEN phase = 'launch' AND regexp_matches(library_call, 'shard_args|DevicePut') THEN 'arguments'
+            -- The only library call that is named within a jitted call is the transfer of its arguments.
+            WHEN phase = 'launch' AND framework = 'jax' AND source_line IS NULL AND library_call IS NOT NULL THEN 'arguments'
             ELSE 'named'
         END AS situation
     FROM _culprits('blame')

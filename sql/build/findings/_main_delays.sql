@@ -5,7 +5,7 @@
 -- call_steps: The steps in which it does.
 WITH calls AS (
     SELECT
-        profile_id, delay, call, sum(delayed_ps) / 1e9 AS call_ms, sum(occurrences) AS occurrences,
+        profile_id, delay, call, driver_work, sum(delayed_ps) / 1e9 AS call_ms, sum(occurrences) AS occurrences,
         count(*) AS call_steps, max(longest_ps) / 1e9 AS longest_ms, max(usual_ps) / 1e9 AS usual_ms
     FROM _loop_delays
     ANTI JOIN (FROM _periods WHERE NOT is_steady) USING (profile_id, step_index)
@@ -21,5 +21,5 @@ kinds AS (
 FROM kinds
 JOIN (SELECT profile_id, count(*) AS steps FROM _periods WHERE is_steady GROUP BY ALL) USING (profile_id)
 -- Pauses in many different calls show a busy machine, not a cause.
-WHERE delay <> 'pause' OR occurrences <= steps OR regexp_matches(call, '^(cu|cuda|hip)[A-Z]')
+WHERE delay <> 'pause' OR occurrences <= steps OR driver_work IS NOT NULL
 QUALIFY row_number() OVER (PARTITION BY profile_id ORDER BY round(delay_ms, 9) DESC, delay, call_ms DESC, call) = 1

@@ -88,7 +88,7 @@ FROM (VALUES
         'rare gap in pytorch':
             'Look for what the loop does only in those steps, such as saving, logging or collecting garbage, and run it '
             'on a thread or less often. Record with `with_stack=True`, and podlake will name it.',
-        'driver':
+        'launching':
             'The driver stalls like this when it loads a kernel for its first launch. Record later steps; if it recurs, '
             'keep shapes fixed, so that no new kernels are needed.',
         'allocating': 'The driver allocates or frees memory during the step: keep shapes fixed, and reuse buffers.',

@@ -16,7 +16,8 @@ from podlake.transforms.tools.wall_times.blame import spelt
 from podlake.transforms.tools.wall_times.layer import Layer
 from podlake.transforms.tools.wall_times.main_thread import usual_self_times
 from podlake.transforms.tools.wall_times.periods import Periods
-from podlake.transforms.vocabulary import phases
+from podlake.transforms.vocabulary import gpu, phases
+from podlake.transforms.vocabulary.names import first_fit
 
 _MOST_ROWS = 3  # For each period and kind of delay.
 
@@ -45,11 +46,12 @@ def _rows(profile: Profile, periods: Periods, layer: Layer, time: LabelledStretc
     total = sum_by(row[first_piece], lengths, len(first))
     order = np.argsort(-total, kind="stable")
     order = order[rank_within(group(time.label[first[order]])[0]) < _MOST_ROWS]
-    is_pause = layer.delay == "pause"
+    is_pause, calls = layer.delay == "pause", spelt(profile, names[first[order]])[0]
     return LOOP_DELAYS.from_columns(
         step_index=null_if_negative(periods.steps[time.label[first[order]]].astype(np.int32)),
         delay=[layer.delay] * len(order),
-        call=spelt(profile, names[first[order]])[0],
+        call=calls,
+        driver_work=[first_fit(gpu.DRIVER_WORK, call) if is_pause else None for call in calls.to_pylist()],
         occurrences=np.bincount(row[first_piece][counts], minlength=len(first))[order],
         delayed_ps=total[order],
         longest_ps=extremes(row[first_piece], lengths * counts, len(first))[1][order],

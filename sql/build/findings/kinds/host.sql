@@ -23,9 +23,7 @@ SELECT
     END, '') AS evidence,
     [
         CASE
-            WHEN delay = 'pause' AND regexp_matches(call, '^(cu|cuda|hip)(Malloc|Free|Mem(Alloc|Create)|Host)')
-                THEN 'allocating'
-            WHEN delay = 'pause' AND regexp_matches(call, '^(cu|cuda|hip)[A-Z]') THEN 'driver'
+            WHEN driver_work IS NOT NULL THEN driver_work
             WHEN delay = 'gap' AND is_rare AND NOT setup.is_python_traced THEN 'rare gap'
             WHEN delay <> 'gap' THEN delay
         END,
