@@ -31,6 +31,7 @@ from measuring import (
     xprof_rs,
 )
 from peers import ROOT, release_command
+from served import TEN_USERS, served_pages, served_timeline
 
 from podlake.sql import connect
 
@@ -203,6 +204,15 @@ def growth(inputs: Inputs, _: int) -> Targets:
                 yield f"`{command}` on {runs * 10:,} profiles: CPU s", "", cost.cpu_s, _MOST_CPU_S[command]
 
 
+def server(inputs: Inputs, _: int) -> Targets:
+    for what, cost in served_pages(inputs.lake(inputs.mixed_fleet(1000, 10))).items():
+        yield f"`serve` on 10,000 profiles: {what}, s", f"{cost.cpu_s:.2f} CPU s", cost.wall_s, 1
+    costs = served_timeline(inputs.lake(inputs.a()))
+    yield "`serve` on A: peak memory with ten users, GB", "", costs.pop(TEN_USERS).peak_mb / 1e3, 1
+    for what, cost in costs.items():
+        yield f"`serve` on A: {what}, s", f"{cost.cpu_s:.2f} CPU s", cost.wall_s, 0.5
+
+
 def first_run(inputs: Inputs, rounds: int) -> Targets:
     with tempfile.TemporaryDirectory() as work:
         cold, warm = (must_run(*ingest(inputs.tiny(), Path(work, lake)), NUMBA_CACHE_DIR=work) for lake in "ab")
@@ -214,7 +224,9 @@ def first_run(inputs: Inputs, rounds: int) -> Targets:
     )
 
 
-PARTS = {part.__name__: part for part in (peers, commands, pytorch, parsers, scale, many, lakes, growth, first_run)}
+PARTS = {
+    part.__name__: part for part in (peers, commands, pytorch, parsers, scale, many, lakes, growth, server, first_run)
+}
 
 
 def main() -> None:

@@ -126,18 +126,15 @@ def test_a_window_merges_what_is_brief_and_a_narrow_one_has_single_events(ask):
 
 def test_a_search_covers_the_capture_and_goes_round(ask):
     def starts(**values):
-        found = ask("train", "find", text="LAST", **values)
-        assert found["total"] == STEPS
-        return [match["start"] // 1000 for match in found["matches"]]
+        return [match["start"] // 1000 for match in ask("train", "find", text="LAST", **values)]
 
-    assert starts(**{"from": 28_000_000}) == [28_812, 29_812]
-    assert starts(back="", **{"from": 2_000_000}) == [1_812, 812]
-    assert starts(**{"from": 30_000_000}) == [812]
-    assert ask("train", "find", text="'; --%", **{"from": 0})["total"] == 0
+    assert (ask("train", "count", text="LAST"), ask("train", "count", text="'; --%")) == (STEPS, 0)
+    assert starts(**{"from": 28_000_000})[:3] == [28_812, 29_812, 812]
+    assert starts(back="", **{"from": 2_000_000})[:3] == [1_812, 812, 29_812]
 
 
 def test_a_kernel_leads_to_its_line_and_back_and_a_wait_to_the_last_kernel(ask):
-    (match,) = ask("train", "find", text="needle", **{"from": 0})["matches"]
+    (match,) = ask("train", "find", text="needle", **{"from": 0})
     kernel = ask("train", "event", event=match["id"])
     assert [(each["name"], each["link"], each["line"]) for each in kernel["origins"]] == [
         ("cuLaunchKernel", "gpu_launch", None),
@@ -149,7 +146,7 @@ def test_a_kernel_leads_to_its_line_and_back_and_a_wait_to_the_last_kernel(ask):
     launch, _, caller = (ask("train", "event", event=each["id"]) for each in kernel["origins"][:3])
     assert ([each["id"] for each in launch["effects"]], caller["all_effects"]) == ([match["id"]], LAUNCHES)
 
-    wait = ask("train", "find", text="Synchronize", **{"from": 15_000_000})["matches"][0]
+    wait = ask("train", "find", text="Synchronize", **{"from": 15_000_000})[0]
     awaited = ask("train", "event", event=wait["id"])["awaited"]
     assert (awaited["name"], awaited["start"]) == ("last", 15_812_000)
 
@@ -160,8 +157,12 @@ def test_a_pod_is_searched_whole_and_a_collective_leads_to_the_late_host(ask):
 
     assert (len(hosts()), "h7" in hosts(), "h5" in hosts()) == (4, True, False)
     found = ask("pod", "find", text="CollectiveReduce", **{"from": 0})
-    assert found["total"] == 30
-    call = next(match["id"] for match in found["matches"][10:] if match["id"].startswith("h5:"))
+    assert (ask("pod", "count", text="CollectiveReduce"), len(found)) == (30, 30)
+    # Many start at one time.
+    assert (
+        ask("pod", "find", text="CollectiveReduce", event=found[3]["id"], **{"from": found[3]["start"]})[0] == found[4]
+    )
+    call = next(match["id"] for match in found[10:] if match["id"].startswith("h5:"))
     assert "h5" in hosts(event=call)
     told = ask("pod", "event", step="1", event=call)
     assert (told["waiting_us"], told["awaited"]["id"][:3]) == (200, "h7:")

@@ -58,6 +58,7 @@ def make_app(lake: Lake, vocabulary: Vocabulary) -> Starlette:
         "/captures/{name}/{profile}.js": answers.host,
         "/captures/{name}/window": answers.window,
         "/captures/{name}/event": answers.event,
+        "/captures/{name}/count": answers.count,
         "/captures/{name}/find": answers.find,
         "/captures/{name}/trace.pftrace": answers.trace,
     }
@@ -97,7 +98,7 @@ class _Answers:
 
     def __init__(self, lake: Lake, vocabulary: Vocabulary) -> None:
         self._site, self._vocabulary = LiveSite(lake), vocabulary
-        self._assets = self._site.last.assets()
+        self._assets = self._site.assets
         self._tag = f'"{hashlib.sha256(ascii(self._assets).encode()).hexdigest()[:16]}"'
         self._timelines: Kept[LiveTimeline] = Kept(_TIMELINES)
         self._stages: Kept[Stage] = Kept(_SLICES, lambda stage: max(stage.slices, _LEAST_SLICES))
@@ -133,6 +134,9 @@ class _Answers:
         if not (chosen := _chosen(request)).event:
             raise HTTPException(400, "An event must be given.")
         return Response(as_script(self._timeline(request).event(chosen, chosen.event)), media_type="application/json")
+
+    def count(self, request: Request) -> Response:
+        return Response(as_script(self._timeline(request).count(_chosen(request))), media_type="application/json")
 
     def find(self, request: Request) -> Response:
         direction = -1 if "back" in request.query_params else 1

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from podlake.lake.log import catalog
 from podlake.report import pages, sections
 from podlake.report.bundle import assets
 from podlake.report.server.keeping import Kept
+from podlake.report.timeline import query
 from podlake.report.timeline.tab import choose_steps
 from podlake.schemas import log
 from podlake.schemas.answers import ANSWERS
@@ -40,9 +42,10 @@ class _Fleet:
 
 
 class Moment:
-    """A lake as it was committed at one moment."""
+    """A lake as it was committed at one moment. `views` are all that its pages can read."""
 
-    def __init__(self, lake: Lake) -> None:
+    def __init__(self, lake: Lake, views: Collection[str]) -> None:
+        self._views = views
         self._contents = Contents(lake, catalog.catalog(lake))
         self._texts: Kept[Mapping[str, str]] = Kept(_TEXT_BYTES, lambda files: sum(map(len, files.values())))
         self._fleet: Kept[_Fleet] = Kept(1)
@@ -61,12 +64,6 @@ class Moment:
         """The contents of the capture whose page has a name."""
         return self._part(self._captures, name)
 
-    def assets(self) -> dict[str, str]:
-        """The files of `assets/`, which no ingest changes."""
-        opened = open_contents(self._contents.part(self._contents.profiles[:0]), pages.views())
-        with opened.database:
-            return assets(pages.generated(opened, is_served=True))
-
     def fleet_page(self) -> str:
         """The index."""
         return self._fleet.get(None, self._make_fleet).page
@@ -78,7 +75,8 @@ class Moment:
 
         def make() -> dict[str, str]:
             runs = self._contents.profiles["run"].to_pylist()
-            with _opened(self._taken([row for row, run in enumerate(runs) if run == diff.new])) as database:
+            own = self._taken([row for row, run in enumerate(runs) if run == diff.new])
+            with self._opened(own, sections.DIFF) as database:
                 return {name: pages.diff_page(pages.diff_tables(database, diff))}
 
         return self._file(("diff", name), name, make)
@@ -87,7 +85,7 @@ class Moment:
         """A run's list of captures."""
 
         def make() -> dict[str, str]:
-            with _opened(self._part(self._runs, name), ("_history", "_unread_captures")) as database:
+            with self._opened(self._part(self._runs, name), (), "_history", "_unread_captures") as database:
                 return dict(pages.run_scripts(database))
 
         return self._file(("run", name), f"runs/{name}.js", make)
@@ -96,7 +94,8 @@ class Moment:
         """A capture's page. It lists every step for its timeline."""
 
         def make() -> dict[str, str]:
-            with _opened(self.capture(name)) as database:
+            needs = (*sections.FROZEN, sections.SHARED, query("tab_steps"))
+            with self._opened(self.capture(name), sections.CAPTURE, *needs) as database:
                 tuning.freeze(database, *sections.FROZEN)
                 database.execute(sections.SHARED)
                 (capture,) = pages.captures(database)
@@ -110,7 +109,7 @@ class Moment:
         """The tables of one host of a capture."""
 
         def make() -> dict[str, str]:
-            with _opened(self.capture(name)) as database:
+            with self._opened(self.capture(name), sections.HOST, sections.SHARED) as database:
                 database.execute(sections.SHARED)
                 (capture,) = pages.captures(database)
                 entries = zip(capture.hosts, pages.HostEntries(database).take(capture), strict=True)
@@ -125,13 +124,23 @@ class Moment:
         return text
 
     def _make_fleet(self) -> _Fleet:
-        with _opened(self._contents) as database:
+        with self._opened(self._contents, (*sections.FLEET, *sections.DIFF), *sections.FROZEN) as database:
             tuning.freeze(database, *sections.FROZEN)
             tables = pages.fleet_tables(database)
             diffs = pages.regressions(tables["trends"])
             listed = [pages.listed_diff(pages.diff_tables(database, diff, pages.LISTED)) for diff in diffs]
             page = pages.fleet_page(database, tables, self._keys, listed)
         return _Fleet(page, {row["page"]: diff for row, diff in zip(listed, diffs, strict=True)})
+
+    @contextmanager
+    def _opened(
+        self, contents: Contents, shown: Iterable[sections.Section], *queries: str
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection, once it is its turn. It opens sooner for having only the views that some texts name."""
+        words = set(re.findall(r"\w+", " ".join([*(each.query or each.name for each in shown), *queries])))
+        with TURNS, open_contents(contents, sorted(words.intersection(self._views))).database as database:
+            tuning.suit(database, contents.profiles)
+            yield database
 
     def _part(self, groups: Mapping[str, list[int]], name: str) -> Contents:
         if name not in groups:
@@ -143,28 +152,25 @@ class Moment:
 
 
 class LiveSite:
-    """A lake's latest `Moment`."""
+    """A lake's latest `Moment`, and the files of `assets/`, which no ingest changes."""
 
     def __init__(self, lake: Lake) -> None:
         self.lake = lake.require()
+        nothing = catalog.catalog(lake, records=log.PROFILES.schema.empty_table())
+        opened = open_contents(Contents(lake, nothing), pages.views())
+        with opened.database:
+            self.assets = assets(pages.generated(opened, is_served=True))
+        self._views = {view.name for view in opened.views}
         self._moments: Kept[Moment] = Kept(1)
         self.last: Moment = self.refresh()
 
     def refresh(self) -> Moment:
         """The lake as it is now, which becomes `last`. Its logs are listed, and read only if they have changed."""
         files = sorted(file.uri for table in _LOGS for file in self.lake.log(table).files())
-        self.last = self._moments.get(tuple(files), lambda: Moment(self.lake))
+        self.last = self._moments.get(tuple(files), lambda: Moment(self.lake, self._views))
         return self.last
 
 
 def timeline_of(capture: pages.PagedCapture) -> pa.Table:
     """A capture as `choose_steps` takes it. Its `file` is the folder below which its timeline answers."""
     return pa.table({"run_id": [capture.run_id], "capture": [capture.capture], "file": [capture.name]})
-
-
-@contextmanager
-def _opened(contents: Contents, views: Sequence[str] = ()) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection with some views, by default those of the pages, once it is its turn."""
-    with TURNS, open_contents(contents, views or pages.views()).database as database:
-        tuning.suit(database, contents.profiles)
-        yield database

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +14,7 @@ import pyarrow as pa
 
 from podlake.report import pages
 from podlake.report.data import as_script
-from podlake.report.server import causes
+from podlake.report.server import causes, search
 from podlake.report.server.keeping import Kept
 from podlake.report.server.live_site import TURNS, MissingError, timeline_of
 from podlake.report.server.stage import Row, Stage
@@ -24,7 +26,12 @@ from podlake.sql.contents import Contents
 Event = tuple[str, int]  # A host, and an `event_id` of its profile.
 
 _VIEWS = ("_periods", "bottlenecks", "clock_offsets", "critical_path", "collectives")
-_MATCHES = 200  # A search lists this many at a time.
+_CALLS = """
+CREATE TABLE _timeline_calls AS
+SELECT
+    c.host, event_id, device, aligned_index, program, op, sequence, peers, awaited_host, start_ps + offset_ps AS at_ps,
+    duration_us, waiting_us, transfer_us
+FROM collectives AS c JOIN _timeline_offsets USING (profile_id)"""
 _WINDOWS = f"""
 SELECT
     row_number() OVER (ORDER BY length(host), host) AS window_id, profile_id, host, method, 0 AS least_ps,
@@ -57,7 +64,7 @@ class LiveTimeline:
 
     def __init__(self, contents: Contents, stages: Kept[Stage], vocabulary: causes.Vocabulary) -> None:
         self._contents, self._stages, self._vocabulary = contents, stages, vocabulary
-        self._lock, self._search_lock, self._key = threading.Lock(), threading.Lock(), object()
+        self._lock, self._key = threading.Lock(), object()
         with TURNS:
             self._database = database = open_contents(contents, _VIEWS).database
             tuning.suit(database, contents.profiles)
@@ -87,25 +94,38 @@ class LiveTimeline:
             told = causes.tell(stage, *event, self._vocabulary)
         return told | self._collective(event)
 
-    def find(self, chosen: Chosen, start_ns: int, direction: int) -> Row:
-        """The count of the events with the text, and those that follow a time and the chosen event, in a direction."""
-        host, event_id = chosen.event or (None, 0)
-        anchor = {"start_ns": start_ns, "host": host, "event_id": event_id, "direction": direction}
-        values = {"text": chosen.text.lower(), "only": chosen.host, "most": _MATCHES, **anchor}
-        with self._search_lock, TURNS:
-            ((total, beyond, following, first),) = self._all_events.execute(query("search"), values).fetchall()
-        if total and not beyond:  # It goes round.
-            beyond, following = total, [first]
-        return {"total": total, "beyond": beyond, "matches": following or []}
+    def count(self, chosen: Chosen) -> int:
+        """How many events have the text: of the chosen host, or else of all."""
+        with self._searching(chosen) as database:
+            return search.count(database, chosen.host)
+
+    def find(self, chosen: Chosen, start_ns: int, direction: int) -> list[Row]:
+        """Some of those events: the next after a time and the chosen event, in a direction."""
+        with self._searching(chosen) as database:
+            return search.following(database, chosen.host, start_ns, chosen.event, direction)
+
+    @contextmanager
+    def _searching(self, chosen: Chosen) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection that seeks the text: a stage's if that has all the hosts, or else one to the lake."""
+        if chosen.host is not None or len(self._hosts) <= tab.ALL_HOSTS:
+            with (stage := self._stage(self._shown(chosen))).lock:
+                search.seek(stage.database, chosen.text)
+                yield stage.database
+        else:
+            with TURNS, tab.open_events(self._contents, self._windows) as database:
+                database.execute(query("sought"))
+                search.seek(database, chosen.text)
+                yield database
 
     @cached_property
-    def _all_events(self) -> duckdb.DuckDBPyConnection:
-        return tab.open_events(self._contents, self._windows)
+    def _calls(self) -> duckdb.DuckDBPyConnection:
+        """The connection, with the table of collectives that `awaited.sql` reads."""
+        return self._database.execute(_CALLS)
 
     def _collective(self, event: Event) -> dict[str, Any]:
         """If an event is a collective, its time in waiting and in transfer, and the call that it waited for."""
         with self._lock:
-            found = self._database.execute(query("awaited"), {"host": event[0], "event_id": event[1]}).fetchone()
+            found = self._calls.execute(query("awaited"), {"host": event[0], "event_id": event[1]}).fetchone()
         if not found:
             return {}
         waiting_us, transfer_us, peers, host, event_id, op, device, at_ps, duration_us = found
@@ -118,6 +138,8 @@ class LiveTimeline:
 
     def _shown(self, chosen: Chosen) -> list[str]:
         """The hosts to draw: the chosen one, or all of a small pod, or those of the step; and that of the event."""
+        if not self._hosts:
+            raise MissingError("The capture has not been analysed yet; run `podlake ingest` or `podlake compact`.")
         if chosen.host is not None:
             hosts = [chosen.host]
         elif len(self._hosts) <= tab.ALL_HOSTS:

@@ -8,14 +8,20 @@ from typing import Any
 
 import pyarrow as pa
 
+from podlake.report.server.search import seek
 from podlake.report.timeline import query
 from podlake.report.timeline.tab import load_slices, open_events, packed
+from podlake.sql import tuning
 from podlake.sql.contents import Contents
 
 Row = dict[str, Any]
 
 _MEMORY = "400MB"  # Beyond this, DuckDB spills to the temporary folder.
+_MANY = 200_000  # With more slices, all of DuckDB's optimizers and threads pay.
 _SHORTEST_NS = 1000
+_EXTENT = """
+SELECT count(*), coalesce(min(start_ps) // 1000, 0), coalesce(max(end_ps) // 1000, 0)
+FROM (SELECT start_ps, end_ps FROM tab_all UNION ALL SELECT start_ps, end_ps FROM stage_path)"""
 
 
 class Stage:
@@ -26,20 +32,20 @@ class Stage:
 
     def __init__(self, contents: Contents, windows: pa.Table, path: pa.Table) -> None:
         self.lock = threading.Lock()
-        self._database = database = open_events(contents, windows, "links", "event_stats", "_hlo_times")
+        self.database = database = open_events(contents, windows, "links", "event_stats", "_hlo_times")
         database.execute(f"SET memory_limit = '{_MEMORY}'")
         database.from_arrow(path).create("stage_path")
         load_slices(database)
         database.execute(query("stage"))
-        (held,) = self.rows("SELECT count(*) AS slices, min(start_ps) AS first, max(end_ps) AS last FROM tab_all")
-        self.slices: int = held["slices"]
-        ends = [*path["start_ps"].to_pylist(), *path["end_ps"].to_pylist(), held["first"], held["last"]]
-        known = [each // 1000 for each in ends if each is not None] or [0]
-        self.bounds = min(known), max(max(known) + 1, min(known) + _SHORTEST_NS)
+        ((self.slices, first, last),) = database.execute(_EXTENT).fetchall()
+        self.bounds: tuple[int, int] = (first, max(last + 1, first + _SHORTEST_NS))
+        if self.slices > _MANY:
+            tuning.use_safe_optimizers(database)
+            database.execute("RESET threads")
 
     def rows(self, sql: str, values: Mapping[str, Any] | None = None) -> list[Row]:
         """The rows of a query of the tables and views of `stage.sql`."""
-        result = self._database.execute(sql, values)
+        result = self.database.execute(sql, values)
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
@@ -49,12 +55,12 @@ class Stage:
         The chosen event is never merged. Among those that are, it counts the ones that have a text.
         """
         host, event_id = chosen or (None, None)
-        run = self._database.execute
+        run = self.database.execute
         run("SET VARIABLE shown_from = ?::BIGINT", [span[0] * 1000])
         run("SET VARIABLE shown_until = ?::BIGINT", [span[1] * 1000])
         run("SET VARIABLE shown = (SELECT list(window_id) FROM trace_windows WHERE list_contains(?, host))", [hosts])
         run("SET VARIABLE chosen_window = (SELECT window_id::INTEGER FROM trace_windows WHERE host = ?)", [host])
         run("SET VARIABLE chosen_event = ?::INTEGER", [event_id])
-        run("SET VARIABLE sought = ?::VARCHAR", [text.lower() or None])
-        ((_, scene),) = packed(self._database)
+        seek(self.database, text)
+        ((_, scene),) = packed(self.database)
         return scene

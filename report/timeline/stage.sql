@@ -1,5 +1,5 @@
 -- What the server adds to `tab_all.sql`: the one scene that the variables `shown`, `shown_from` and `shown_until` ask
--- for, and single events with all that is known of them.
+-- for, the events that have the text `sought`, and single events with all that is known of them.
 SET VARIABLE shown = []::INTEGER[];
 SET VARIABLE shown_from = 0::BIGINT;
 SET VARIABLE shown_until = 0::BIGINT;
@@ -12,15 +12,19 @@ SELECT
 FROM trace_windows
 WHERE list_contains(getvariable('shown'), window_id);
 
--- `tab_slices.sql` joins it with those windows. Merged events are counted by whether they have the text `sought`.
+CREATE TEMP VIEW sought_kinds AS
+SELECT kind FROM tab_facts
+WHERE list_bool_or([
+    contains(lower(each), getvariable('sought'))
+    FOR each IN [facts.name, facts.long_name, facts.op_name, facts.category, facts.source_line]
+]);
+
+CREATE TEMP VIEW sought_events AS
+SELECT window_id, event_id, start_ps, end_ps FROM tab_all SEMI JOIN sought_kinds USING (kind) WHERE event_id IS NOT NULL;
+
+-- `tab_slices.sql` joins it with the windows. Merged events are counted by whether they are sought.
 CREATE TEMP VIEW tab_shown AS
-SELECT *, getvariable('sought') IS NOT NULL AND kind IN (
-    SELECT kind FROM tab_facts
-    WHERE list_bool_or([
-        contains(lower(each), getvariable('sought'))
-        FOR each IN [facts.name, facts.long_name, facts.op_name, facts.category, facts.source_line]
-    ])
-) AS counted_as
+SELECT *, rowid AS slice_id, getvariable('sought') IS NOT NULL AND kind IN (FROM sought_kinds) AS counted_as
 FROM tab_all WHERE start_ps < getvariable('shown_until') AND end_ps >= getvariable('shown_from');
 
 CREATE TEMP VIEW tab_path AS

@@ -70,7 +70,9 @@ class Timelines:
             database.execute("SET memory_limit = '1GB'")
             load_slices(database)
             database.execute("CREATE TEMP VIEW tab_windows AS FROM trace_windows")
-            database.execute("CREATE TEMP VIEW tab_shown AS SELECT *, kind AS counted_as FROM tab_all")
+            database.execute(
+                "CREATE TEMP VIEW tab_shown AS SELECT *, rowid AS slice_id, kind AS counted_as FROM tab_all"
+            )
             yield from packed(database)
 
 

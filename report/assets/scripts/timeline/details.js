@@ -100,11 +100,9 @@ export function describeEvent(event, leadTo) {
       !event.source_line &&
       isLaunched &&
       note(
-        "No frame of your own code was recorded. PyTorch records them with ",
+        "No frame of your own code is recorded around it. That needs Python's stacks, from ",
         h("code", "with_stack=True"),
-        ", and TensorFlow and JAX with ",
-        h("code", "python_tracer_level=1"),
-        ".",
+        " or the Python tracer, and a function that was called during the recording.",
       ),
     awaited && h("ol", item(awaited, "Waits for"), h("li.note", `This is ${AWAITED[awaited.link]}.`)),
     facts({ ...event, ...times(event, true) }, "", FACTS),

@@ -152,7 +152,7 @@ class LiveSource {
   async count(text) {
     await new Promise((resolve) => setTimeout(resolve, TYPING_MS));
     if (text !== asked(FIND)) return { total: 0, words: null };
-    const { total } = await this.#get("find", { text, from: 0 });
+    const total = await this.#get("count", { text });
     const where = this.page.host == null ? "in the capture" : `on ${this.page.host}`;
     return { total, words: `${counted(total, "event")} found ${where}` };
   }
@@ -163,8 +163,8 @@ class LiveSource {
     const at = query === `${direction} ${text}` ? matches.findIndex(({ id }) => id === asked(EVENT)) : -1;
     if (at >= 0 && at + 1 < matches.length) return matches[at + 1];
     const found = await this.#get("find", { text, from: matches[at]?.start ?? from, back: direction < 0 ? "" : null });
-    this.#ahead = { query: `${direction} ${text}`, matches: found.matches };
-    return found.matches[0];
+    this.#ahead = { query: `${direction} ${text}`, matches: found };
+    return found[0];
   }
 
   /** @param {Slice | undefined} slice */
