@@ -186,10 +186,11 @@ FLEET = [
     Section("problems", "severity, run, capture, host, code", "FROM problems WHERE severity <> 'info'"),
 ]
 
+# These may depend on no other capture, since the server opens only the one.
 CAPTURE = [
     Section("overview", "hosts"),
     Section("overview_by_host", "profile_id", limit=_ALL),
-    Section("profiles", "host", limit=_ALL),
+    Section("profiles", "host", "SELECT * EXCLUDE (capture_position) FROM profiles", _ALL),
     Section("problems", "severity = 'info', severity, code, host"),
     Section("labels", "key"),
     Section("bottlenecks", "rank"),

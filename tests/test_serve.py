@@ -253,6 +253,7 @@ def test_the_pages_are_the_static_ones_and_a_new_ingest_shows_on_reload(tmp_path
             served, written = embedded(tmp_path / "served"), embedded(file)
             for each in (served, written):
                 each.pop("hostFiles", None), each["tables"].pop("timeline_steps", None)
+            assert [name for name, rows in served["tables"].items() if rows != written["tables"][name]] == []
             assert served == written
         (script,) = (tmp_path / "site/runs").iterdir()
         assert get(f"{address}/runs/{script.name}")[1] == script.read_bytes()
