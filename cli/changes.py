@@ -10,8 +10,9 @@ from podlake.cli.results import Row, rows
 VIEWS = ("phase_diff", "model_diff")
 
 _CAPTURES = "($1, $3, base_capture := $2, new_capture := $4)"
+# A scope in brackets, such as the collectives, is no layer of the model.
 _LAYER = f"""SELECT scope, change_ms_per_step FROM model_diff{_CAPTURES} WHERE is_source AND pass IS NULL
-    AND NOT starts_with(scope, '(no scope)') ORDER BY change_ms_per_step DESC, scope LIMIT 1"""
+    AND NOT starts_with(scope, '(') ORDER BY change_ms_per_step DESC, scope LIMIT 1"""
 _NEW_LABELS = """WITH facts AS (
         SELECT run_id, capture, key, value FROM _capture_labels
         UNION SELECT run_id, capture, 'device_type', device_type FROM _profiles WHERE device_type IS NOT NULL
