@@ -262,7 +262,8 @@ def test_what_the_real_jobs_are(shared_lake):
 
 
 def test_no_inference_job_is_advised_on_training(shared_lake):
-    joined = "FROM _findings JOIN workloads USING (run_id, run, capture) WHERE workload = 'inference'"
+    joined = "FROM bottlenecks JOIN workloads USING (run_id, run, capture) WHERE workload = 'inference'"
+    assert len(ask(shared_lake, f"SELECT DISTINCT run {joined}")) > 5
     training = "(?i)optimizer|gradient|backward|train|shard the|GradScaler|microbatch|recompute"
     assert ask(shared_lake, f"SELECT run, advice {joined} AND regexp_matches(advice, '{training}')") == []
 
