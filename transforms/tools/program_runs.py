@@ -103,6 +103,9 @@ def _gathered(profile: Profile) -> _Runs | None:
     plane = np.searchsorted([each.events.stop for each in timeline.planes if each.lines], work, side="right")
     run, first = group(plane, name, call, _turns(timeline, work, group(plane, name)[0], op, call == NONE))
     start, end = timeline.extents(work, run, len(first))
+    # A copy can overtake the unrecorded work that holds the first step up. That wait is queueing.
+    began = min((int(spans.start[0]) for spans in profile.steps.spans if len(spans.start)), default=0)
+    start = np.where((profile.steps.of_event[work[first]] == 0) & (end > began), np.maximum(start, began), start)
     launch = _launches(timeline, call[first])
     # Where the call is on another thread than the driver's launches, the first of those stands in for it.
     launches = timeline.host_stat(timeline.stats.integers("correlation_id")).owners
