@@ -14,7 +14,10 @@ WITH extents AS (
 ),
 longest AS (
     SELECT frame, max(length_ps, getvariable('slices') + 1)[getvariable('slices') + 1] AS merged_ps
-    FROM (SELECT window_id, unnest(max(end_ps - start_ps, getvariable('slices') + 1)) AS length_ps FROM tab_shown GROUP BY window_id)
+    FROM (
+        SELECT window_id, unnest(max(end_ps - start_ps, getvariable('slices') + 1)) AS length_ps
+        FROM tab_shown GROUP BY window_id
+    )
     JOIN tab_frames USING (window_id)
     GROUP BY ALL
 )
@@ -61,7 +64,8 @@ WITH parts AS (
     FROM tab_parts AS p JOIN tab_scenes USING (frame) JOIN tab_kinds USING (file, kind)
 )
 SELECT
-    track_id, min(first_ps) // 1000 - origin_ps // 1000 AS start_ns, max(last_ps) // 1000 - min(first_ps) // 1000 AS length_ns,
+    track_id, min(first_ps) // 1000 - origin_ps // 1000 AS start_ns,
+    max(last_ps) // 1000 - min(first_ps) // 1000 AS length_ns,
     sum(parts.events)::BIGINT AS events, if(sum(parts.events) = 1, min(self_ps), NULL) AS self_ps,
     if(sum(parts.events) = 1, min(event_id), NULL) AS event_id, max((longest_ps, position))[2] AS position,
     flatten(list_sort(list([position, parts.events]))) AS members
