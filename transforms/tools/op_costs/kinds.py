@@ -140,7 +140,7 @@ def _class_of_instruction(framework: FrameworkOp, op: XlaOp, kernel: str) -> str
     if found is None:
         target = op.instruction.message.custom_call_target.decode(errors="replace") if op.instruction else ""
         named = (
-            classes.class_of_kernel(each) for each in (op.name, target, kernel, *framework.name.split("/")[-2:]) if each
+            classes.class_of_kernel(each) for each in (op.name, target, kernel, *framework.name.split("/")[-3:]) if each
         )
         return next(filter(None, named), by_op or classes.OTHER)
     if found != classes.DATA_MOVEMENT and classes.NORM_LAYER.fits(framework.name):
