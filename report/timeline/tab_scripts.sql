@@ -2,11 +2,13 @@
 -- Times are nanoseconds from the scene's `origin`. Slices are one flat list of numbers.
 WITH tracks AS MATERIALIZED (
     SELECT file, scene, track_id, t.host, section, track,
+        -- Unlike `track_id`, this does not depend on what else is drawn.
+        hex(hash(t.host, section, track, line_id) >> 24) AS id,
         row_number() OVER (PARTITION BY file, scene ORDER BY track_id) - 1 AS place
     FROM trace_tracks AS t JOIN tab_windows USING (window_id) SEMI JOIN tab_slices USING (track_id)
 ),
 named AS (
-    SELECT file, scene, list([host, section, track, track_id::VARCHAR] ORDER BY place) AS tracks FROM tracks GROUP BY ALL
+    SELECT file, scene, list([host, section, track, id] ORDER BY place) AS tracks FROM tracks GROUP BY ALL
 ),
 hosts AS (SELECT file, scene, list([host, method] ORDER BY window_id) AS hosts FROM tab_windows GROUP BY ALL),
 slices AS (
