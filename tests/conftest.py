@@ -72,7 +72,7 @@ def answers(lake):
     database, views = opened.database, [name for name, view in opened.public().items() if view.kind == "VIEW"]
     tuning.suit(database, opened.profiles)
     database.execute("SET threads = 1")
-    kept = "COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id', 'uri', 'run_uri', 'ingested_at'))"
+    kept = "COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id', 'uri', 'run_uri', 'ingested_at') AND c NOT LIKE '%seen_at')"
     return {
         view: sorted(map(repr, (tuple(map(_comparable, row)) for row in found)))
         for view in views

@@ -14,10 +14,12 @@
 -- @needs device_times
 WITH captures AS MATERIALIZED (
     SELECT
-        run_id, capture, hardware, has_matrix_units, recorded_us, steady_period_ms, idle_ms, device_compute_ms, busy_us,
+        run_id, capture, hardware, has_matrix_units, recorded_us, steady_period_ms, device_compute_ms, busy_us,
+        steady_period_ms * (1 - coalesce(unrecorded_fraction, 0)) - idle_ms AS working_ms,
         has_matrix_units AND coalesce(compute_16bit_fraction < getvariable('narrow_compute'), false) AS is_wide_job
     FROM _judged_captures
-    JOIN (SELECT run_id, capture, device_compute_ms FROM _summaries WHERE scope = '') USING (run_id, capture)
+    JOIN (SELECT run_id, capture, device_compute_ms, unrecorded_fraction FROM _summaries WHERE scope = '')
+        USING (run_id, capture)
     JOIN (
         SELECT run_id, capture, nullif(sum(self_ps), 0) / 1e6 AS busy_us FROM _op_times
         WHERE placement = 'device' AND op_type <> 'IDLE'
@@ -73,7 +75,7 @@ by_rule AS (
         self_us * if(is_half, 1 - coalesce(priced_share, 0), 1) AS op_us,
         op_us * CASE part WHEN 'copies' THEN 1 WHEN 'padding' THEN padding ELSE 0.5 END AS saved_us,
         op_us / busy_us AS affected,
-        saved_us / busy_us * (steady_period_ms - idle_ms) AS lost_ms
+        saved_us / busy_us * working_ms AS lost_ms
     FROM (FROM kernels UNION ALL BY NAME FROM instructions)
     JOIN captures USING (run_id, capture)
     LEFT JOIN priced USING (run_id, capture, op_name)
@@ -126,7 +128,7 @@ by_part AS (
     UNION ALL BY NAME
     SELECT
         r.* EXCLUDE (share), 'recompute' AS part, saved / busy_us AS affected_fraction,
-        affected_fraction * (steady_period_ms - idle_ms) AS lost_ms_per_step
+        affected_fraction * working_ms AS lost_ms_per_step
     FROM _spare_recomputation AS r
     JOIN captures USING (run_id, capture)
 )

@@ -25,7 +25,8 @@ def held_since(timeline: Timeline, events: Array) -> Array:
     if len(open_calls := timeline.open_calls):
         lines = np.where(np.isin(events, open_calls), timeline.line_of(events), -1)
         # On a backend's own thread, what runs meanwhile is the collective's work, such as a gather's copies.
-        for line in np.intersect1d(lines, timeline.line_of(timeline.named(pytorch.COLLECTIVE_CALL))).tolist():
+        callers = timeline.line_of(timeline.named(pytorch.COLLECTIVE_CALL | pytorch.NUMBERED_STEP))
+        for line in np.intersect1d(lines, callers).tolist():
             own, rows = np.flatnonzero(lines == line), timeline.lines[line].events
             start, end, ends = since[own], timeline.end[events[own]], np.sort(timeline.end[rows])
             begun = timeline.start[rows]
