@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -72,12 +73,23 @@ def answers(lake):
     database, views = opened.database, [name for name, view in opened.public().items() if view.kind == "VIEW"]
     tuning.suit(database, opened.profiles)
     database.execute("SET threads = 1")
-    kept = "COLUMNS(lambda c: c NOT IN ('run_id', 'profile_id', 'uri', 'run_uri', 'ingested_at') AND c NOT LIKE '%seen_at')"
+    kept = "COLUMNS(lambda c: NOT regexp_full_match(c, 'run_id|profile_id|(run_)?uri|ingested_at|.*_seen_at'))"
     return {
         view: sorted(map(repr, (tuple(map(_comparable, row)) for row in found)))
         for view in views
         for found in [database.execute(f"SELECT {kept} FROM {view}").fetchall()]
     }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leaves most cases of a `sampled` test to the slow suite."""
+    seen = Counter()
+    for item in items:
+        if sampled := item.get_closest_marker("sampled"):
+            if seen[item.function] % sampled.args[0]:
+                item.add_marker(pytest.mark.slow)
+            seen[item.function] += 1
 
 
 @pytest.fixture(autouse=True)

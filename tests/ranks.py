@@ -7,9 +7,8 @@ goes to a buffer; everything else holds its rank up.
 import json
 from collections import defaultdict
 
+from conftest import ingest_without_beam
 from traces import write
-
-from podlake.pipelines import ingest
 
 TRANSFER = 10
 
@@ -101,5 +100,5 @@ def pipeline(costs, microbatches=4):
 def lake_of(folder, runs):
     """Ingest the files of some runs, by name."""
     write(folder / "logs", {f"{run}/{name}": content for run, files in runs.items() for name, content in files.items()})
-    ingest(folder / "logs", folder / "lake")
+    ingest_without_beam(folder / "logs", folder / "lake")
     return folder / "lake"

@@ -108,6 +108,7 @@ def test_a_finding_goes_by_its_title(podlake, examples, view):
     assert "Compiling" in podlake("show", view)[1]
 
 
+@pytest.mark.slow
 def test_every_view_fits_80_columns_and_steers_no_terminal(podlake, tmp_path):
     trace, name = Trace().step(0, 0, 50).step(1, 50, 99), "\x1b[2J\n模型" * 40
     trace.launch(0, name, 2, 9)

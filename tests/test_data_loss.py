@@ -115,6 +115,7 @@ def test_an_undo_during_the_compaction_that_drops_the_run(logs, lake, monkeypatc
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.sampled(6)
 def test_a_source_that_goes_bad_keeps_its_rows_until_it_is_repaired(logs, lake, name, good, bad, code):
     ingest(write(logs, {name: good}), lake)
     before, steps, written = holdings(lake), ask(lake, STEPS), (logs / name).stat().st_mtime_ns

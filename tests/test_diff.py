@@ -86,6 +86,7 @@ def test_noise_is_three_standard_errors(lake):
         ("base daily --new-capture yesterday", 2),
     ],
 )
+@pytest.mark.sampled(4)
 def test_exit_codes(diff, words, status):
     found, out, err = diff(*words.split())
     assert (found, bool(out), err.count("\n")) == (status, status < 2, status // 2)

@@ -91,6 +91,7 @@ def diff(lake, capsys):
         ("ab xyz", "the base capture, ab, lost hosts"),
     ],
 )
+@pytest.mark.sampled(6)
 def test_the_gate_names_why_it_cannot_judge(diff, runs, cause):
     for form in FORMATS:
         status, out, err = diff(f"{runs} --fail-above 5 --format {form}")
@@ -113,6 +114,7 @@ def test_the_gate_names_why_it_cannot_judge(diff, runs, cause):
         "emptied emptied --new-capture 2026_03_02_10_00_00",
     ],
 )
+@pytest.mark.sampled(4)
 def test_whole_jobs_and_the_same_few_ranks_are_judged(diff, runs):
     status, out, _ = diff(f"{runs} --fail-above 5")
     assert (status, "passes the limit" in out) == (0, True)
@@ -141,6 +143,7 @@ def test_a_real_trace_that_was_cut_is_not_faster_than_itself(tmp_path, diff):
     assert (status, "ends early" in out, "faster than" in out) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_the_reports_pages_say_the_same(lake, tmp_path, page):
     said = {
         "emptied emptied": ("Cannot judge", "could be read", "2026_03_03_10_00_00", "2026-03-02 10:00:00"),

@@ -53,6 +53,7 @@ def test_gcs_gives_the_same_answers_as_disk(bucket, example_lake, tmp_path, remo
 
 
 @pytest.mark.publishes
+@pytest.mark.slow
 def test_a_bucket_whose_listings_lack_checksums_is_not_read_or_written_again(bucket, proxy):
     proxy.unlisted = ("crc32c", "md5Hash")
     files = {"logs/run/w.xplane.pb": steady()}
@@ -127,6 +128,7 @@ def test_one_paged_listing_one_generation_and_no_second_read(bucket, proxy, tmp_
 
 
 @pytest.mark.parametrize("fault", [503, "lost", "cut", "flip"])
+@pytest.mark.sampled(4)
 def test_every_request_fails_once(bucket, proxy, fault):
     seen = set()
 

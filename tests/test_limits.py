@@ -28,6 +28,7 @@ def script(name, *arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_damage_never_reads_out_of_bounds_or_breaks_the_analysis():
     """In a process of its own, since Numba's bounds checks need the kernels compiled anew."""
     outcomes = json.loads(script("fuzz.py", "900"))

@@ -29,9 +29,15 @@ ADDITIVE = {
 def test_the_sample_fills_the_tools_tables(sample_lake):
     counts = " UNION ALL ".join(f"SELECT '{t.name}', count(*) FROM {t.name}" for tool in TOOLS for t in tool.tables)
     tested_elsewhere = ["podlake_slice_exchanges", "podlake_offload_times", "podlake_profiler_times"]
+    tested_elsewhere += [
+        "podlake_held_memory",
+        "podlake_job_clocks",
+        "podlake_recorded_labels",
+    ]  # The recorder adds these.
     assert sorted(name for name, count in ask(sample_lake, counts) if not count) == sorted(tested_elsewhere)
 
 
+@pytest.mark.slow
 def test_split_and_reordered_ingests_agree_with_a_whole_one(sample, sample_lake, tmp_path):
     files = sorted(sample.rglob("*.xplane.pb"), reverse=True)
     for part in (files[::2], files[1::2]):

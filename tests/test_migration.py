@@ -106,6 +106,7 @@ def test_files_of_many_row_groups_are_read_in_ranges(copy, monkeypatch):
 
 
 @pytest.mark.parametrize("stride", [29, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_migration_killed_at_any_point_is_finished_by_the_next(copy, stride):
     for point in range(stride // 2, 1000, stride):
         lake = copy("mixed", str(point))
@@ -123,6 +124,7 @@ def test_two_migrations_at_once(copy):
 
 
 @pytest.mark.parametrize("step", ["migrate_batch", "commit_whole", "_replace"])
+@pytest.mark.sampled(4)
 def test_a_migration_that_another_and_a_compaction_overtake(copy, monkeypatch, step):
     lake = copy("format-1")
     meanwhile(monkeypatch, procedure, step, lambda: (store_only(lake), compact(lake, grace=NOW)))
@@ -136,6 +138,7 @@ def test_the_marker_changes_after_the_last_step(copy):
     assert (seen, lake.format()) == ([(1, 6)], FORMAT_VERSION)
 
 
+@pytest.mark.slow
 def test_a_lake_in_gcs(bucket):
     folder = FROZEN / "mixed"
     files = {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
@@ -167,6 +170,7 @@ INGESTS = {
 
 
 @pytest.mark.parametrize("way", INGESTS)
+@pytest.mark.sampled(4)
 def test_an_ingest_migrates_first(copy, tmp_path, way):
     INGESTS[way](write(tmp_path / "new", {"a.xplane.pb": steady()}), lake := copy("format-1"))
     runs = {run for (run,) in ask(lake, "SELECT run FROM profiles")}

@@ -109,6 +109,7 @@ def test_a_callback_to_the_host_is_no_exchange(analyse):
         ("copy-{}.2", "copy-{}", "copy-{}(f32[] %copy-start.2)", {}, False),
     ],
 )
+@pytest.mark.sampled(2)
 def test_asynchronous_collectives_in_every_form(analyse, name, category, call, stats, is_collective):
     start = op(name.format("start"), 1, category.format("start"), call.format("start"))
     query = analyse(

@@ -38,6 +38,7 @@ HELD = "SELECT host, parse_filename(uri), status FROM profiles ORDER BY ALL"
     ],
 )
 @pytest.mark.parametrize("order", ["together", "copy first", "copy last"])
+@pytest.mark.sampled(6)
 def test_the_copy_for_perfetto_counts_only_in_place_of_its_original(tmp_path, beside, held, order):
     run, lake, copy = tmp_path / "run", tmp_path / "lake", {COPY: JSON}
     for files in filter(None, {"together": [copy | beside], "copy first": [copy, beside]}.get(order, [beside, copy])):

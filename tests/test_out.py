@@ -65,6 +65,7 @@ FOREIGN = [
 
 @pytest.mark.parametrize("place", ["disk", "bucket"])
 @pytest.mark.parametrize(("words", "out", "name", "content"), FOREIGN, ids=[each[2] for each in FOREIGN])
+@pytest.mark.sampled(4)
 def test_a_foreign_file_is_refused_and_nothing_is_touched(
     podlake, tmp_path, capsys, request, place, words, out, name, content
 ):
@@ -92,6 +93,7 @@ def test_a_foreign_file_is_refused_and_nothing_is_touched(
         *(("trace a --min-duration-us 1e9", name) for name in ("t.json", "t.pftrace", "t.pftrace.gz")),
     ],
 )
+@pytest.mark.sampled(6)
 def test_podlakes_own_output_is_replaced(podlake, tmp_path, request, place, words, out):
     folder = tmp_path if place == "disk" else f"gs://{request.getfixturevalue('bucket').name}"
     assert [podlake(words, f"{folder}/{out}") for _ in range(2)] == [0, 0]

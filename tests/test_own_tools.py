@@ -57,6 +57,7 @@ def test_a_new_tool_and_a_new_version_reach_old_files(run, lake):
 
 
 @pytest.mark.parametrize("per_profile", [False, True])
+@pytest.mark.sampled(4)
 def test_recomputing_keeps_the_tables_of_tools_that_it_was_not_given(run, lake, per_profile):
     ingest(run, lake, tools=[counting("mine", per_profile=per_profile)])
     assert ingest(run, lake, recompute=True).read.total() == 2
@@ -88,6 +89,7 @@ def test_a_failed_tool_is_tried_again_by_recompute(run, lake):
     assert ingest(run, lake, tools=[*TOOLS, counting("mine")], recompute=True).read == {"ok": 2}
 
 
+@pytest.mark.slow
 def test_a_lake_with_some_of_the_tools_says_so_everywhere(run, lake, tmp_path, capsys, caplog):
     ingest(run, lake, tools=[op_times.TOOL])
     assert ask(lake, "SELECT steps, problems FROM fleet") == [(None, 2)]
@@ -110,6 +112,7 @@ def test_a_lake_of_the_first_release_is_older_and_takes_new_ingests(run, lake):
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_table_may_bear_the_name_of_a_private_view(run, lake, tmp_path):
     names = ["captures", "programs", "history", "cores", "pod", "findings"]
     ingest(run, lake, tools=[*TOOLS, *map(counting, names)])
@@ -127,6 +130,7 @@ def test_a_public_name_is_refused(run, lake, name):
         ingest(run, lake, tools=[counting(name)])
 
 
+@pytest.mark.slow
 def test_a_view_that_a_later_release_adds_breaks_no_lake(run, lake, tmp_path, monkeypatch, capsys):
     tools = [*TOOLS, counting("steps"), counting("bottlenecks")]
     with monkeypatch.context() as before_those_views:

@@ -133,6 +133,7 @@ def test_every_link_in_the_docs_resolves():
     assert broken == []
 
 
+@pytest.mark.slow
 def test_the_reference_has_every_column_of_every_view(example_lake):
     pages = "".join(page.read_text() for page in ROOT.glob("docs/reference*.md"))
     sections = dict(re.findall(r"(?ms)^### (\S+)\n(.*?)(?=^#|\Z)", pages))
@@ -156,6 +157,7 @@ def test_the_docs_queries_find_something(sample_lake, query):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
+@pytest.mark.sampled(2)
 def test_the_docs_programs_run(example_lake, tmp_path, code):
     shutil.copytree(EXAMPLES, tmp_path / "examples/profiles")
     shutil.copytree(example_lake, tmp_path / "lake")

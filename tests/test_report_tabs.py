@@ -203,6 +203,7 @@ def test_a_shortened_kernel_keeps_what_it_does(page, site):
     assert page.evaluate(shorten, list(names)) == list(names.values())
 
 
+@pytest.mark.slow
 def test_pytorchs_memory_has_nothing_that_its_recording_lacks(page, site):
     text = visit(page, site, "torch", "tab=memory")
     assert ("Peak in use" in text, "Heap" in text, "Fragmentation" in text) == (True, False, False)

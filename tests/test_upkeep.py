@@ -64,6 +64,7 @@ def test_compaction_merges_at_once_and_deletes_after_the_grace_period(lake, logs
     assert (files(lake), ingest(logs, lake).read) == (settled, {})
 
 
+@pytest.mark.slow
 def test_the_grace_period_counts_from_a_files_last_use(lake, logs, monkeypatch):
     def pass_a_day():
         earlier = {str(file) for file in files(lake)}
@@ -103,6 +104,7 @@ def test_a_job_elsewhere_is_spared_until_its_lease_expires(lake, monkeypatch):
 
 
 @pytest.mark.parametrize("step", ["merge_batches", "_revised", "sweep"])
+@pytest.mark.sampled(4)
 def test_other_writers_during_a_compaction(lake, logs, monkeypatch, step):
     def others():
         ingest(write(logs, {BLUE: steady(300)}), lake)
@@ -121,6 +123,7 @@ def test_a_reader_whose_commits_are_deleted_looks_again(lake, monkeypatch):
     assert holdings(lake) == clean_holdings(FLEET)
 
 
+@pytest.mark.slow
 def test_readers_ingests_and_compactions_all_at_once(lake, logs):
     def rewrite():
         for length in (300, 400, 500):

@@ -36,6 +36,7 @@ def test_work_that_was_queued_before_the_recording_belongs_to_no_step(analyse, o
 
 @everywhere
 @pytest.mark.parametrize("first", [0, 4])
+@pytest.mark.sampled(2)
 def test_a_stall_counts_wherever_in_the_recording_it_falls(analyse, on, marked, first):
     def save(loop, number):
         if number % 5 == first:
@@ -104,6 +105,7 @@ def test_an_occasional_program_beside_a_whole_step_makes_no_cycle(analyse):
 
 @everywhere
 @pytest.mark.parametrize("waits", [False, True])
+@pytest.mark.sampled(2)
 def test_evaluation_batches_are_no_steps_however_many_they_are(analyse, on, marked, waits):
     def score(loop, number):
         for _ in range(30 * (number % 5 == 2)):

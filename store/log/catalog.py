@@ -122,7 +122,7 @@ def without_runs(records: pa.Table, run_ids: Collection[str]) -> pa.Table:
 def find_run(run: str, profiles: pa.Table) -> pa.Table:
     """The rows of `in_runs` that a name or an id stands for: a run, or the part of one that was a run before."""
     for column in ("run", "run_id"):
-        if len(found := profiles.filter(pc.equal(profiles[column], run))):
+        if len(found := profiles.filter(pc.equal(profiles[column], pa.scalar(run)))):
             return found
     if len(found := runs.part_called(run, profiles)):
         return found
