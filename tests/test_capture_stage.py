@@ -86,6 +86,7 @@ def test_two_ingests_with_half_a_pod_each(tmp_path):
 
 
 @pytest.mark.parametrize("point", ["Build", "commit_whole"])
+@pytest.mark.sampled(5)
 def test_a_kill_between_the_stages_or_in_the_second(tmp_path, point):
     logs, lake = write(tmp_path / "logs", POD), tmp_path / "lake"
     assert python(KILL_IN_THE_STAGE, logs, lake, point).returncode == -9
@@ -95,6 +96,7 @@ def test_a_kill_between_the_stages_or_in_the_second(tmp_path, point):
     assert (ask(lake, VERDICT), len(replay_files(lake)), unused_files(lake)) == (POD_VERDICT, 1, set())
 
 
+@pytest.mark.slow
 def test_compaction_merges_the_live_answers_and_deletes_the_rest(tmp_path):
     logs, lake = write(tmp_path / "logs", FIRST_HALF), tmp_path / "lake"
     ingest(logs, lake)
@@ -112,6 +114,7 @@ def test_compaction_merges_the_live_answers_and_deletes_the_rest(tmp_path):
 
 
 @pytest.mark.parametrize("table", ["podlake_call_waits", "podlake_stragglers"])
+@pytest.mark.slow
 def test_a_repair_works_damaged_answers_out_again_without_the_dumps(tmp_path, table):
     ingest(write(tmp_path / "logs", POD), lake := tmp_path / "lake")
     next((lake / "data" / table).rglob("*.parquet")).write_bytes(b"gone")

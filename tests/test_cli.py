@@ -182,6 +182,7 @@ def test_the_shell_survives_a_mistake(examples):
     assert all(text in out for text in ("query does not exist", listing(), "try .views", "Length of the step.", "42"))
 
 
+@pytest.mark.slow
 def test_the_main_views_lead_and_the_rest_are_behind_them(podlake, examples, capsys):
     names = [name for views in MAIN_VIEWS.values() for name in views]
     assert len(names) == len(set(names)) <= 30

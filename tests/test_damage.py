@@ -61,6 +61,7 @@ HARM = {
 
 
 @pytest.mark.parametrize(("harm", "table"), [("lost", "gpu_events"), ("cut", "step_times"), ("flipped", "op_times")])
+@pytest.mark.sampled(5)
 def test_a_bad_data_file_is_named_set_aside_and_read_again(sound, lake, podlake, harm, table):
     HARM[harm](file := of_blue(lake, f"data/{table}/**/*.parquet"))
     status, said = podlake("sql", f"SELECT count(*) FROM {table}")
@@ -174,6 +175,7 @@ def test_a_later_record_beats_one_from_a_fast_clock(lake, tmp_path, monkeypatch)
         compact(lake, grace=NOW)
 
 
+@pytest.mark.slow
 def test_a_moved_folder_counts_once_in_the_fleet_and_still_answers(tmp_path):
     lake, options = tmp_path / "lake", "--hosts 3 --chips 1 --layers 2 --ops 4 --steps 6 --slow-host 1"
     sums = """SELECT (SELECT sum(self_seconds) FROM fleet_ops), (SELECT count(*) FROM fleet_stragglers),

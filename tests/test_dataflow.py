@@ -128,6 +128,7 @@ def test_mistakes_get_one_line(bucket, flags, capsys, words, cause):
 
 
 @pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.slow
 def test_the_templates_launcher_takes_every_parameter_and_starts_no_job(bucket, flags, monkeypatch, streaming):
     root = upload(bucket, FLEET, "logs/")
     given = {

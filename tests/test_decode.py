@@ -140,6 +140,7 @@ def assert_same(data):
 
 @settings(max_examples=300)
 @given(spaces)
+@pytest.mark.slow
 def test_agrees_with_protobuf(space):
     assert_same(space.SerializeToString())
 

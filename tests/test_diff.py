@@ -117,6 +117,7 @@ def test_fleet_ops_add_up_over_runs(lake):
     ]
 
 
+@pytest.mark.slow
 def test_losses_by_label_and_hosts_that_straggle_in_several_runs(tmp_path):
     jobs = {"red/a": even(2, h1={"compute": 190}), "red/b": even(2), "blue/c": even(2, h1={"input": 290})}
     for name, step in jobs.items():

@@ -73,6 +73,7 @@ def test_kernels_without_an_op(name, stats, hints):
         assert hint in message
 
 
+@pytest.mark.slow
 def test_stats_that_are_not_finite_reach_no_answer(tmp_path):
     files = {}
     for odd in (math.nan, math.inf, -math.inf):

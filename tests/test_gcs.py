@@ -71,6 +71,7 @@ def test_a_bucket_whose_listings_lack_checksums_is_not_read_or_written_again(buc
     assert [path for method, path in proxy.requests if method == "POST"] == []
 
 
+@pytest.mark.slow
 def test_prefixes_patterns_and_replaced_objects(bucket, tmp_path):
     root = upload(bucket, {f"{run}/w.xplane.pb": steady() for run in ("run", "run2", "other/run3")})
     lake = tmp_path / "lake"

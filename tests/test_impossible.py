@@ -50,6 +50,7 @@ def exported_job():
 
 
 @pytest.mark.parametrize("which", ["ampere_fp16_s16816gemm", "aten::add_", "ProfilerStep#1", "a/MatMul:MatMul"])
+@pytest.mark.sampled(5)
 def test_a_trace_with_an_impossible_event_answers_as_it_does_without_that_event(tmp_path, which):
     is_kineto = ":MatMul" not in which
     members, events = (ddp_job().members, ddp_job().events) if is_kineto else ({}, exported_job())
@@ -64,6 +65,7 @@ def test_a_trace_with_an_impossible_event_answers_as_it_does_without_that_event(
 
 
 @pytest.mark.parametrize("plane", ["/device:GPU:0", "/host:CPU"])
+@pytest.mark.sampled(5)
 def test_so_does_an_xplane(tmp_path, plane):
     def job(**times):
         trace = gpu_job().recorded_at(10**9, 0.001)
@@ -122,6 +124,7 @@ def test_a_trace_whose_integers_became_floats_answers_as_before(tmp_path):
     assert differences(tmp_path, "a.pt.trace.json", traces, views) == []
 
 
+@pytest.mark.slow
 def test_so_do_the_other_formats(tmp_path):
     floats = gpu_job()
     for stat in (s for p in floats.message.planes for line in p.lines for e in line.events for s in e.stats):

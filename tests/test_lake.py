@@ -88,6 +88,7 @@ def test_a_slow_ingest_cannot_bring_old_rows_back(run, lake):
     assert ask(lake, "SELECT count(*) FROM events") == [(8,)]
 
 
+@pytest.mark.slow
 def test_two_jobs_at_once_double_nothing(lake, tmp_path):
     logs = write(tmp_path / "logs", FLEET)
     request = Request.of(logs, lake)
@@ -131,6 +132,7 @@ def test_a_bad_file_is_rejected_until_it_changes(run, lake):
 
 
 @pytest.mark.parametrize(("error", "recorded"), [(StorageError("503"), []), (DeniedError("no"), [("unreadable",)])])
+@pytest.mark.sampled(5)
 def test_a_file_that_storage_withholds_is_tried_again(run, lake, monkeypatch, error, recorded):
     with monkeypatch.context() as patch:
         failing_reads(patch, "a.xplane.pb", error)

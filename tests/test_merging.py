@@ -45,6 +45,7 @@ def test_split_and_reordered_ingests_agree_with_a_whole_one(sample, sample_lake,
     assert {**answers(tmp_path / "lake"), "labels": None} == {**answers(sample_lake), "labels": None}
 
 
+@pytest.mark.slow
 def test_twice_the_hosts_give_twice_the_sums(sample, sample_lake, tmp_path):
     for file in shutil.copytree(sample, tmp_path / "logs").rglob("*.xplane.pb"):
         shutil.copy(file, file.with_name(f"twin-{file.name}"))

@@ -177,6 +177,7 @@ def test_an_ingest_migrates_first(copy, tmp_path, way):
     assert runs == {"cpu", "gpu", "tools", "tpu"} | (set() if way == "watch" else {"new"})  # It waits for a new file.
 
 
+@pytest.mark.slow
 def test_an_unchanged_dump_is_not_read_again_until_it_is_recomputed(tmp_path):
     run, lake = write(tmp_path / "run", {"a.xplane.pb": steady()}), tmp_path / "lake"
     ingest(run, lake)

@@ -80,6 +80,7 @@ def test_output_to_a_full_disk(example_lake, words):
     assert (done.returncode, done.stderr) == (2, "podlake: could not write the output: No space left on device\n")
 
 
+@pytest.mark.slow
 def test_other_text_in_an_ascii_locale(tmp_path):
     write(tmp_path, {"模型/a.xplane.pb": steady()})
     options = {"cwd": tmp_path, "env": ASCII | {"PODLAKE_LAKE": "湖"}}

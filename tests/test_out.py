@@ -136,6 +136,7 @@ def test_a_database_that_another_program_has_locked(podlake, tmp_path, statement
     assert found == status
 
 
+@pytest.mark.slow
 def test_a_partial_export_keeps_a_folders_tables_in_agreement(podlake, tmp_path):
     def runs(table):
         return set(pq.read_table(tmp_path / f"{table}.parquet")["run"].to_pylist())

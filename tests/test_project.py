@@ -69,6 +69,7 @@ def test_generated_files_are_fresh():
     assert not stale, "run scripts/generate.py"
 
 
+@pytest.mark.slow
 def test_every_view_and_column_is_described_and_names_its_run(example_lake):
     public = "FROM duckdb_columns() WHERE NOT internal AND NOT starts_with(table_name, '_')"
     assert ask(example_lake, f"SELECT table_name, column_name {public} AND comment IS NULL") == []

@@ -262,6 +262,7 @@ def test_the_model_opens_by_layer_and_by_pass(visit, lake):
     expect(layers.locator(".around")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_recorded_step_bears_the_jobs_number(tmp_path):
     trace = Trace()
     core = trace.tpu(0)

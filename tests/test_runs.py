@@ -191,6 +191,7 @@ def test_a_run_keeps_its_rows_labels_and_removal_as_its_folders_arrive(tmp_path,
     assert ask(lake, STRAGGLERS) == expected
 
 
+@pytest.mark.slow
 def test_a_merged_trace_shows_its_ranks_and_counts_once_and_podlakes_own_does_not_count(tmp_path):
     files = ranks.traces([ranks.data_parallel([500], [800])] * 3)
     runs = {"alone/all.json": merged(files), "both/all.json": merged(files) + b" "}

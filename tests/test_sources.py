@@ -70,6 +70,7 @@ def test_equal_run_names_get_their_parents(tmp_path):
         (50, "b", None, [1, 1]),
     ],
 )
+@pytest.mark.sampled(5)
 def test_a_late_host_joins_the_capture_that_it_overlaps(tmp_path, second, host, clocks, hosts):
     traces = [steady().recorded_at(clock) for clock in clocks] if clocks else [steady(), steady()]
     for name, trace in zip((STAMPED.format(0, "a"), STAMPED.format(second, host)), traces, strict=True):

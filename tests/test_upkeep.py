@@ -85,6 +85,7 @@ def test_the_grace_period_counts_from_a_files_last_use(lake, logs, monkeypatch):
     assert unused_files(lake) == set()
 
 
+@pytest.mark.slow
 def test_compaction_spares_a_running_ingest_even_without_grace(lake, logs, monkeypatch):
     done = []
     meanwhile(monkeypatch, ptransforms, "commit", lambda: done.append(compact(lake, grace=NOW)))
@@ -178,6 +179,7 @@ def test_old_events_go_and_their_aggregates_stay(logs, tmp_path):
     assert (ask(lake, aggregates), ingest(logs, lake).read) == (before, {})
 
 
+@pytest.mark.slow
 def test_a_removed_run_stays_removed_until_that_is_undone(lake, logs):
     rest = {name: content for name, content in FLEET.items() if name.startswith("blue")}
     run_id = remove("red", lake)
@@ -204,6 +206,7 @@ def test_a_running_ingest_cannot_bring_a_removed_run_back(lake, logs, monkeypatc
     assert query(lake, "profiles", "DISTINCT run") == [("red",)]
 
 
+@pytest.mark.slow
 def test_recompute_redoes_other_patterns_and_older_analyses(logs, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "podlake.transforms.execute.worker._in_a_child", lambda dump, analysis, *_: analysis.write_profile(dump)

@@ -106,7 +106,7 @@ def _predicted(
         found.notes.extend(named.notes)
     period = model.graph.period(durations) + correction
     if "bubble" in changes.without:
-        period -= _bubble(model, durations)
+        period -= Losses(model).bubble_with(durations)
     floor = _host_time(database, recorded, fixed) if changes.faster and not changes_host else 0
     if period < (floor := min(floor, model.period)):
         found.notes.append("The host's own work for a step then takes longer than the device's, and sets the pace.")
@@ -132,14 +132,6 @@ def _without_findings(
             saved = model.graph.period(before) - model.graph.period(durations)
             correction += saved - (alone if before is model.recorded else min(saved, lost))
     return durations, correction
-
-
-def _bubble(model: Model, durations: Durations) -> float:
-    """How long a pipeline's busiest stage waits in a step, apart from transfers; 0 for any other job."""
-    if not Losses(model).bubble:
-        return 0
-    busiest = float(np.bincount(model.points.lane, durations.work).max()) / model.recording.steps
-    return max(model.graph.period(durations._replace(transfer=np.zeros(len(durations.transfer)))) - busiest, 0)
 
 
 def _hosts(hosts: list[str], patterns: Iterable[str]) -> Array:

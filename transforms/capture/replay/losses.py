@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from podlake.transforms.capture.replay.model import PHASES_OF_KIND, Model
+from podlake.transforms.capture.replay.model import PHASES_OF_KIND, Durations, Model
 from podlake.transforms.capture.replay.stragglers import find_delays
 from podlake.transforms.numeric.arrays import Array
 
@@ -45,11 +45,23 @@ class Losses:
         is_pipeline = waited[model.recording.is_point_to_point].sum() > _PIPELINE * waited.sum()
         self.bubble = max(period - self.communication - self.work, 0) if is_pipeline else 0.0
 
+    def bubble_with(self, durations: Durations) -> float:
+        """How long a pipeline's busiest stage waits in a step, apart from transfers; 0 for any other job.
+
+        As recorded it is at most `bubble`, since the rest of that wait is the stragglers'.
+        """
+        if not self.bubble:
+            return 0
+        model = self._model
+        busiest = float(np.bincount(model.points.lane, durations.work).max()) / model.recording.steps
+        waits = max(model.graph.period(durations._replace(transfer=np.zeros(len(durations.transfer)))) - busiest, 0)
+        return min(waits, self.bubble) if durations is model.recorded else waits
+
     def savings(self) -> dict[str, float]:
         """What fixing each kind of finding, and nothing else, would take off the step."""
         model = self._model
         saved = {"straggler": self.delays.joint, "slow_link": self.slow_link}
-        saved |= {"communication": self.communication, "bubble": self.bubble}
+        saved |= {"communication": self.communication, "bubble": self.bubble_with(model.recorded)}
         if self.delays.joint or self.slow_link:
             changes = {"communication": model.without_communication(model.recorded)}
             changes |= {"slow_link": model.without_slow_links(model.recorded)} if self.slow_link else {}
