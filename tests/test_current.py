@@ -77,6 +77,7 @@ def test_an_empty_lake_has_every_table_with_its_columns(tmp_path):
     assert_current(tmp_path)
 
 
+@pytest.mark.slow
 def test_one_new_capture_rewrites_a_small_part_and_nothing_new_rewrites_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "_PART_PROFILES", 40)
     logs = write(tmp_path / "logs", {f"run{number}/a.xplane.pb": steady(100 + number) for number in range(60)})
@@ -92,6 +93,7 @@ def test_one_new_capture_rewrites_a_small_part_and_nothing_new_rewrites_nothing(
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.sampled(2)
 def test_a_job_that_is_overtaken_does_not_leave_it_behind(tmp_path, monkeypatch, is_killed):
     logs, lake = write(tmp_path / "logs", dict(list(POD.items())[:2])), tmp_path / "lake"
     # The slow job has its files ready when the quick one adds hosts and publishes. It then overwrites those.

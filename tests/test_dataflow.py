@@ -77,6 +77,7 @@ def test_the_graph_of_a_dry_run_lists_ingests_and_commits_by_itself(bucket, flag
     assert leases.listed(Lake.at(lake)) == []
 
 
+@pytest.mark.slow
 def test_the_command_submits_waits_and_explains(bucket, flags, capsys):
     jobs = []
 

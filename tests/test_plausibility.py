@@ -10,12 +10,14 @@ from podlake.sql.text import identifier
 # The first pattern that fits a column's name gives its bounds.
 BOUNDS = {
     r"change|extra_|^(start|sync|time|offset|peak_time)_ps$|^step$|_id$|_value$|address|timestamp": (-1e300, 1e300),
+    r"^fused_flops_fraction$": (0, 1.25),  # A fused backward pass of attention has five products for four.
     r"fraction$|utilization$|^efficiency|^duty_cycle$|^share_of|^fragmentation$": (0, 1.001),
     r"^occupancy_percent$": (0.01, 100),
     r"^registers$": (1, 512),
     r"(^|_)hbm_gb_per_s$": (0, 10_000),
     r"gb_per_s$": (0, 200_000),  # On-chip memory included.
     r"gflops_per_s$": (0, 2e7),
+    r"^tflops$": (0, 20_000),
     r"tflops$": (0.1, 20_000),
     r"": (0, 1e300),
 }

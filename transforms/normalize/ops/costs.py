@@ -14,6 +14,7 @@ from podlake.transforms.normalize.devices.peaks import ratio_for
 from podlake.transforms.normalize.ops.xla_ops import XlaOp, XlaOps
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric.arrays import Array, sum_by
+from podlake.transforms.vocabulary import device_models
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import COMPUTE
 from podlake.transforms.vocabulary.thresholds import REPORTED_SHARE
@@ -40,10 +41,11 @@ def allow_for_cache(timeline: Timeline, xla: XlaOps, devices: list[Device]) -> N
     """Correct the bytes of the GPU ops that ran faster than the main memory could have moved them.
 
     The cache must have served the excess. If it is too small for that, the shapes overstate what the op touched, as in
-    `x * x`, and its bytes become unknown.
+    `x * x`, and its bytes become unknown. An unknown GPU is held against the fastest known one.
     """
-    if not devices or not (peak := devices[0].facts["peak_hbm_gb_per_s"]) or devices[0].plane.side != "gpu":
+    if not devices or devices[0].plane.side != "gpu":
         return
+    peak = devices[0].facts["peak_hbm_gb_per_s"] or max(model.gb_per_s for model in device_models.MODELS)
     time, runs = (sum_by(xla.op, each, len(xla.ops)) for each in (timeline.self_ps[xla.events], xla.executions))
     for op, possible in zip(xla.ops, np.floor(time / np.maximum(runs, 1) * peak / 1e3).tolist(), strict=True):
         if op.core == "gpu" and (excess := op.costs.get("hbm_bytes", 0) - possible) > 0:
