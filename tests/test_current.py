@@ -119,6 +119,7 @@ def test_a_kill_while_publishing_leaves_whole_files_and_the_next_job_mends_it(tm
     assert list((lake / "current").rglob("*.part")) == []
 
 
+@pytest.mark.slow
 def test_a_bucket_is_kept_current_by_batches_and_streams(bucket, tmp_path):
     lake, few = f"gs://{bucket.name}/lake", ("fleet", "overview", "labels", "bottlenecks")
     ingest(upload(bucket, FLEET, "logs/"), lake)

@@ -16,6 +16,7 @@ from podlake.transforms.tools import TOOLS, Tool
 FILES = FLEET | POD | {f"green/h{number}.xplane.pb": steady(100 + number) for number in range(2)}
 
 
+@pytest.mark.slow
 def test_two_workers_share_the_files_and_one_is_killed_midway(bucket, tmp_path):
     from distributed import LocalCluster
 

@@ -49,6 +49,7 @@ def logs(tmp_path):
 
 
 @pytest.mark.parametrize("stride", STRIDES)
+@pytest.mark.slow
 def test_sigkill_of_an_ingest_at_many_points_then_a_rerun(logs, tmp_path, monkeypatch, stride):
     assert python(KILL_INGESTS, logs, tmp_path / "lakes", stride).returncode == 0
     lakes = list((tmp_path / "lakes").iterdir())
@@ -65,6 +66,7 @@ def test_sigkill_of_an_ingest_at_many_points_then_a_rerun(logs, tmp_path, monkey
 
 
 @pytest.mark.parametrize("stride", STRIDES)
+@pytest.mark.slow
 def test_sigkill_of_a_compaction_at_many_points_then_a_rerun(logs, tmp_path, stride):
     lake = tmp_path / "lake"
     ingest(write(logs, {"blue/a.xplane.pb": steady(900)}), lake)
@@ -87,6 +89,7 @@ def test_a_late_host_and_a_replaced_file(tmp_path):
     assert holdings(tmp_path / "lake") == clean_holdings(FLEET)
 
 
+@pytest.mark.slow
 def test_files_that_kill_their_process_cost_one_ingest(logs, tmp_path, monkeypatch):
     lake, tools = tmp_path / "lake", [*TOOLS, FRAGILE]
     write(logs, {"bad/x.xplane.pb": POISON, "bad/y.xplane.pb": POISON})

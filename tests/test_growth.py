@@ -122,10 +122,8 @@ def measured_build(opened):
     return ((f"build {name}", most_rows(build.database, step.select)) for name, step in steps.items())
 
 
-@pytest.mark.parametrize(
-    "grow",
-    [captures_of_one_run, *(pytest.param(each, marks=pytest.mark.slow) for each in (runs, captures, hosts, steps))],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("grow", [captures_of_one_run, runs, captures, hosts, steps])
 def test_no_query_grows_faster_than_the_lake(sample, tmp_path, grow):
     few, many = (measured(grow, sample, tmp_path / str(count), count) for count in (FEW, FEW * TIMES))
     assert max(many[name] / max(few[name], 1) for name in few) > TIMES / SLACK

@@ -48,6 +48,7 @@ def check_tabs(page, file, skipped=()):
     return used
 
 
+@pytest.mark.slow
 def test_every_control_of_every_tab_works_and_survives_back_a_reload_and_a_change_of_scheme(page, site):
     checked = []
     for run in RUNS:

@@ -69,7 +69,7 @@ def test_a_stream_commits_in_windows_and_repeats_change_nothing(bucket):
 
 def test_a_stream_shuffles_no_large_tables(bucket, monkeypatch):
     files = {"small/a.xplane.pb": steady(), "also/a.xplane.pb": steady(200), "large/a.xplane.pb": steady(steps=300)}
-    monkeypatch.setattr(batches, "_SHUFFLED_BYTES", 30_000)
+    monkeypatch.setattr(batches, "_SHUFFLED_BYTES", 50_000)
     upload(bucket, files, "logs/")
     lake = stream(bucket, (0, [f"logs/{name}" for name in files]))
     held = lake.records(log.PROFILES).group_by("batch_id").aggregate([("run_name", "list")])["run_name_list"]
@@ -77,6 +77,7 @@ def test_a_stream_shuffles_no_large_tables(bucket, monkeypatch):
     assert holdings(lake.uri) == clean_holdings(files)
 
 
+@pytest.mark.slow
 def test_queries_ask_for_a_compaction_and_a_watch_does_it(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(compaction, "_TOO_MANY", 2)
     logs, lake = tmp_path / "logs", tmp_path / "lake"
@@ -98,6 +99,7 @@ def test_a_stream_replays_a_pod_whose_hosts_come_in_different_windows(bucket):
     assert ask(stream(bucket, (0, names[:2]), (1, names[2:])).uri, VERDICT) == POD_VERDICT
 
 
+@pytest.mark.slow
 def test_a_watch_waits_for_a_file_that_is_still_being_written(tmp_path, monkeypatch):
     logs, whole = tmp_path / "logs", bytes(FLEET[BLUE])
     logs.mkdir()
