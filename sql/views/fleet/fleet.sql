@@ -22,7 +22,8 @@
 -- is_duplicate: Other captures hold all its profiles too, so leave it out of a sum.
 -- unread_capture: The run's newest capture, if none of its files could be read; NULL unless `is_latest`.
 -- worst_problem: The message of its first error, or else of its first warning.
--- @show SELECT run, steady_period_ms, coalesce(title, replace(verdict, '_', ' ')) AS verdict, lost_fraction, confidence,
+-- @show SELECT run, steady_period_ms, coalesce(title, replace(verdict, '_', ' ')) AS verdict, lost_fraction,
+--   if(confidence = 'low', confidence, NULL) AS confidence,
 --   nullif(wasted_devices, 0) AS wasted_devices, hosts, device_type,
 --   nullif(warmup_steps, 0) AS warmup_steps, nullif(problems, 0) AS problems, unread_capture,
 --   flops_utilization, if(flops_utilization IS NULL, min_flops_utilization, NULL) AS min_flops_utilization,
