@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from podlake.transforms.capture.replay.model import PHASES_OF_KIND, Durations, Model
+from podlake.transforms.capture.replay.graph import Durations
+from podlake.transforms.capture.replay.model import PHASES_OF_KIND, Model
 from podlake.transforms.capture.replay.stragglers import find_delays
 from podlake.transforms.numeric.arrays import Array
 
