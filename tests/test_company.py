@@ -37,10 +37,13 @@ def jobs():
     }
 
 
+IDENTITY = ("run_id", "run", "capture", "profile_id", "finding_id")  # These go by the run's name or path.
+
+
 def answers_by_run(lake):
     database, found = prepared(lake), {}
     for view in VIEWS:
-        query = f"SELECT run, COLUMNS(lambda c: c NOT IN ('run_id', 'run', 'capture', 'profile_id')) FROM {view}"
+        query = f"SELECT run, COLUMNS(lambda c: c NOT IN {IDENTITY}) FROM {view}"
         for run, *values in rows(database, query):
             found.setdefault(run, []).append(repr((view, values)))
     return {run: sorted(values) for run, values in found.items()}
