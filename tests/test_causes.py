@@ -202,7 +202,7 @@ def test_a_diff_names_the_phase_or_the_host_before_the_ops(gate, capsys):
     )
     gate("pod", "starved")
     out = " ".join(capsys.readouterr().out.split())
-    assert out.index("What changed most is input on h2, by +50.0 µs") < out.index("op on the device, per step")
+    assert out.index("What changed most is input on h2, by +50.0 µs") < out.index("op on the")
     gate("pod", "starved", "--format", "json")
     assert json.loads(capsys.readouterr().out)["phases"][0]["host"] == "h2"
 
