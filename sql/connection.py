@@ -15,11 +15,12 @@ import pyarrow as pa
 from podlake.lake import Lake
 from podlake.lake.errors import unknown
 from podlake.lake.layout import new_id
-from podlake.lake.log import catalog, duplicates, runs
+from podlake.lake.log import answers, catalog, duplicates, runs
 from podlake.lake.log.damage import damaged_tables
 from podlake.lake.storage.locations import is_remote
 from podlake.lake.upkeep.compaction import needs_compacting
 from podlake.schemas import log
+from podlake.schemas.answers import ANSWERS
 from podlake.sql import answered, not_computed, tuning
 from podlake.sql.contents import Contents
 from podlake.sql.definitions import View, packaged_views
@@ -191,8 +192,9 @@ def _with_views(
         _load(database, "_acceptances", source.records(log.ACCEPTANCES))
     records = None
     if _reads(ordered, answered.LOADED):
-        _load(database, answered.LOADED, records := contents.answers)
         # A build reads no earlier answers: one that it has spared stays empty.
+        records = answers.live(ANSWERS.schema.empty_table(), contents.captures) if steps else contents.answers
+        _load(database, answered.LOADED, records)
         with_files = {} if steps else answered.answered_views(records, locate)
         ordered = [with_files.get(view.name, view) for view in ordered]
     made = {view.name for view in ordered}
