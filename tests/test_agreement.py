@@ -86,6 +86,7 @@ def test_the_views_agree(lake):
         assert [row for row in found if row not in fits] == [], name
 
 
+@pytest.mark.sampled(3)
 def test_whatif_predicts_what_the_first_finding_does_or_both_decline(lake):
     query = """SELECT run, capture, kind, predicted_step_ms, steady_period_ms FROM bottlenecks JOIN overview AS o
         USING (run_id, run, capture) WHERE lost_ms_per_step IS NOT NULL

@@ -107,6 +107,7 @@ def test_a_warm_up_is_told_from_a_recompile(analyse, step, warm_up, found):
         ("bf16[8]", "copy-done", {}, [("copies", 100)]),
     ],
 )
+@pytest.mark.sampled(3)
 def test_an_op_on_a_tpu_counts_for_one_kind(analyse, shapes, category, costs, found):
     trace, text = Trace(), f"%op = {shapes} op({shapes} %a, {shapes} %b)"
     core = trace.tpu(peak_teraflops_per_second=100.0, peak_hbm_bw_gigabytes_per_second=1000.0)

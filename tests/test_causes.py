@@ -36,6 +36,7 @@ SLEEP = "$time sleep"
         (["upload"], "host", "upload"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_code_goes_by_what_it_calls_and_the_users_function_is_named(analyse, calls, kind, named):
     ((found, lost, evidence),) = analyse(run(after=every(2, *calls, ms=40)))(FIRST)
     assert (found, lost, evidence.endswith(f" {named}.")) == (kind, 20, True), evidence

@@ -202,6 +202,7 @@ def experts(slow=None):
     return files
 
 
+@pytest.mark.slow
 def test_batches_and_exchanges_in_two_halves_are_replayed(tmp_path):
     runs = {"experts": experts(), "experts-slow": experts(3), "ring": job(ring), "ring-slow": job(ring, slow=2)}
     for name, how in {"nccl": {}, "nccl2": {"backend": "nccl2"}, "bare": {"backend": "nccl2", "shapes": False}}.items():

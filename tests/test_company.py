@@ -59,6 +59,7 @@ def alone(tmp_path_factory):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_captures_answers_do_not_depend_on_its_company(alone, tmp_path, seed):
     # The ids of runs are hashes of their paths, so new names put the jobs in a new order.
     draw, known = random.Random(seed), jobs()

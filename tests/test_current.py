@@ -109,6 +109,7 @@ def test_a_job_that_is_overtaken_does_not_leave_it_behind(tmp_path, monkeypatch,
     assert_current(lake, views=("fleet", "overview", "stragglers"))
 
 
+@pytest.mark.slow
 def test_a_kill_while_publishing_leaves_whole_files_and_the_next_job_mends_it(tmp_path):
     ingest(write(tmp_path / "logs", FLEET), lake := tmp_path / "lake")
     assert killed_at(6, lambda: remove("blue", lake))

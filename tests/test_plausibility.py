@@ -39,6 +39,7 @@ def database(request):
     return prepared(request.getfixturevalue(request.param))
 
 
+@pytest.mark.slow
 def test_every_number_of_every_view_is_within_its_bounds(database):
     views = database.sql(
         "SELECT table_name, list(column_name) FROM duckdb_columns()"

@@ -158,7 +158,7 @@ def test_the_docs_queries_find_something(sample_lake, query):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_the_docs_programs_run(example_lake, tmp_path, code):
     shutil.copytree(EXAMPLES, tmp_path / "examples/profiles")
     shutil.copytree(example_lake, tmp_path / "lake")

@@ -33,6 +33,7 @@ def public(shared_lake):
     return prepared(shared_lake)
 
 
+@pytest.mark.slow
 def test_known_answers(public):
     files = sorted((SHARED / "profiles").glob("*/expected*.json"))
     checks = [(f.parent.name, check) for f in files for check in json.loads(f.read_text())]

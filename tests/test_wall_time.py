@@ -165,6 +165,7 @@ def test_a_group_id_ties_another_thread_to_the_step_where_there_are_no_links(ana
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.sampled(3)
 def test_the_phases_add_up_to_the_period_and_the_periods_leave_no_gap(analyse, seed):
     rng = random.Random(seed)
     calls = [
