@@ -93,6 +93,7 @@ def test_queries_ask_for_a_compaction_and_a_watch_does_it(tmp_path, monkeypatch,
     assert "podlake compact" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_stream_replays_a_pod_whose_hosts_come_in_different_windows(bucket):
     upload(bucket, POD, "logs/")
     names = [f"logs/{name}" for name in POD]

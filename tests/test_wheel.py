@@ -57,6 +57,7 @@ def test_it_has_every_package_and_asks_only_for_what_a_job_needs(site):
 
 
 @pytest.mark.parametrize("graph", ["dataflow", "stream"])
+@pytest.mark.sampled(2)
 def test_a_graph_names_the_straggler_of_a_real_pod(site, bucket, graph):
     files = {f"logs/pod/{file.name}": file.read_bytes() for file in (EXAMPLES / "tf-multiworker-straggler").iterdir()}
     upload(bucket, files)
