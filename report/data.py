@@ -16,6 +16,8 @@ from podlake.sql.results import fetched
 Rows = dict[str, Any]
 Key = tuple[str, ...]
 
+NO_ROWS: Rows = {"columns": [], "rows": [], "total": 0}
+
 _SAFE_INTEGER = 2**53  # JavaScript rounds larger ones.
 _AS_THEY_ARE = ("VARCHAR", "BOOLEAN", "INTEGER")
 
@@ -35,7 +37,7 @@ class Reader:
         shared = {"run_id", "run", "capture", "profile_id", *(["host"] if "profile_id" in keys else [])} if keys else ()
         cursor = database.cursor().execute(
             f"""SELECT {"".join(f"{key}, " for key in keys)} count(*) OVER ({page}), *
-            FROM ({section.query or f"FROM {section.name}"})
+            FROM ({section.select})
             QUALIFY row_number() OVER ({page} ORDER BY {section.order}) <= {section.limit}
             ORDER BY {", ".join([*keys, section.order])}""",
             values,
@@ -53,15 +55,11 @@ class Reader:
         """The columns and rows of one page, and its `total` of rows before the section's limit."""
         while self._next and self._next[0] < key:  # Rows of a file that has no page.
             self._next = next(self._pages, None)
-        rows = []
-        if self._next and self._next[0] == key:
-            rows = list(self._next[1])
-            self._next = next(self._pages, None)
-        return {
-            "columns": list(self._kept) if rows else [],
-            "rows": list(map(self._cells, rows)),
-            "total": rows[0][self._total] if rows else 0,
-        }
+        if not self._next or self._next[0] != key:
+            return NO_ROWS
+        rows = list(self._next[1])
+        self._next = next(self._pages, None)
+        return {"columns": list(self._kept), "rows": list(map(self._cells, rows)), "total": rows[0][self._total]}
 
     def _cells(self, row: Sequence[Any]) -> list[Any]:
         """What a page holds of a fetched row."""

@@ -13,7 +13,8 @@ import duckdb
 
 from podlake.report import sections
 from podlake.report.bundle import asset
-from podlake.report.data import Key, Reader, Rows, as_script
+from podlake.report.data import NO_ROWS, Key, Reader, Rows, as_script
+from podlake.report.preparing import with_rows
 from podlake.sql.connection import OpenLake
 from podlake.sql.definitions import packaged_views
 
@@ -77,15 +78,18 @@ def fleet_tables(database: duckdb.DuckDBPyConnection) -> dict[str, Rows]:
     return {section.name: Reader(database, section).take() for section in sections.FLEET}
 
 
+def last_ingest(database: duckdb.DuckDBPyConnection) -> str | None:
+    """When the latest of a connection's profiles was ingested."""
+    query = "SELECT strftime(max(ingested_at), '%Y-%m-%d %H:%M UTC') FROM _profiles"
+    as_of: str | None = database.execute(query).fetchall()[0][0]
+    return as_of
+
+
 def fleet_page(
-    database: duckdb.DuckDBPyConnection,
-    tables: Mapping[str, Rows],
-    captures: Iterable[Key],
-    diffs: Sequence[Mapping[str, Any]],
+    tables: Mapping[str, Rows], captures: Iterable[Key], diffs: Sequence[Mapping[str, Any]], as_of: str | None
 ) -> str:
     """The fleet's page, which links to the pages of some captures, and lists some rows of `listed_diff`."""
     links = {"/".join(key): capture_link(key) for key in sorted(captures)}
-    ((as_of,),) = database.execute("SELECT strftime(max(ingested_at), '%Y-%m-%d %H:%M UTC') FROM _profiles").fetchall()
     return _page("fleet", "Fleet", "", tables, links=links, diffs=diffs, asOf=as_of)
 
 
@@ -101,7 +105,7 @@ def run_scripts(database: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]
 
 
 def captures(database: duckdb.DuckDBPyConnection) -> list[PagedCapture]:
-    """The captures that have a page, in the order in which `CapturePages` and `HostEntries` must be asked."""
+    """The captures that have a page, in the order in which `CaptureTables` must be asked."""
     rows = database.execute(
         "SELECT run_id, capture, run, list((profile_id, host) ORDER BY profile_id) FROM _profiles "
         "WHERE status <> 'rejected' GROUP BY ALL ORDER BY ALL"
@@ -109,31 +113,36 @@ def captures(database: duckdb.DuckDBPyConnection) -> list[PagedCapture]:
     return [PagedCapture(*row) for row in rows.fetchall()]
 
 
-class CapturePages:
-    """The pages of a connection's captures. It needs `sections.SHARED` and the table `_timeline_steps`."""
+class CaptureTables:
+    """Some sections' tables for each of a connection's captures, or hosts. It needs what `preparing.share` makes."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
-        self._readers = {each.name: Reader(database, each, ("run_id", "capture")) for each in sections.CAPTURE}
+    def __init__(self, opened: OpenLake, shown: Sequence[sections.Section], *, by_host: bool = False) -> None:
+        keys = ("run_id", "capture", "profile_id")[: 2 + by_host]
+        self._names = [section.name for section in shown]
+        self._readers = {each.name: Reader(opened.database, each, keys) for each in with_rows(shown, opened.contents)}
 
-    def take(self, capture: PagedCapture, host_files: Sequence[tuple[str, str]]) -> str:
-        """A capture's page. When a host is chosen, it loads the script that `host_files` names for that."""
-        tables = {view: reader.take((capture.run_id, capture.capture)) for view, reader in self._readers.items()}
-        facts = {"run": capture.run, "capture": capture.capture, "hostFiles": host_files}
-        return _page("capture", capture.run, "../", tables, f"runs/{file_name(capture.run_id)}.js", **facts)
+    def take(self, *key: str) -> dict[str, Rows]:
+        """The tables of a `run_id` and a capture, or of one `profile_id` in that."""
+        return {name: self._readers[name].take(key) if name in self._readers else NO_ROWS for name in self._names}
 
 
-class HostEntries:
-    """The tables of single hosts. Their connection needs `sections.SHARED`."""
+def capture_page(
+    capture: PagedCapture, tables: Mapping[str, Rows], host_files: Sequence[tuple[str, str]], **more: Any
+) -> str:
+    """A capture's page. When a host is chosen, it loads the script that `host_files` names for that."""
+    facts = {"run": capture.run, "capture": capture.capture, "hostFiles": host_files, **more}
+    return _page("capture", capture.run, "../", tables, f"runs/{file_name(capture.run_id)}.js", **facts)
 
-    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
-        keys = ("run_id", "capture", "profile_id")
-        self._readers = {each.name: Reader(database, each, keys) for each in sections.HOST}
 
-    def take(self, capture: PagedCapture) -> Iterator[tuple[str, str]]:
-        """Each host of a capture, with its entry for `hosts_script`."""
-        for profile_id, host in capture.hosts:
-            key = (capture.run_id, capture.capture, profile_id)
-            yield host, as_script([host, {view: reader.take(key) for view, reader in self._readers.items()}])
+def data_script(name: str, data: object) -> str:
+    """A script with some data that a served page lacks."""
+    return f"document.currentScript.{name} = {as_script(data)};\n"
+
+
+def host_entries(capture: PagedCapture, tables: CaptureTables) -> Iterator[tuple[str, str]]:
+    """Each host of a capture, with its entry for `hosts_script`."""
+    for profile_id, host in capture.hosts:
+        yield host, as_script([host, tables.take(capture.run_id, capture.capture, profile_id)])
 
 
 def hosts_script(entries: Iterable[str]) -> str:
@@ -141,11 +150,12 @@ def hosts_script(entries: Iterable[str]) -> str:
     return f"document.currentScript.hosts = [{','.join(entries)}];\n"
 
 
-def regressions(trends: Rows) -> list[Diff]:
-    """For each of the latest regressions, the diff of its capture against the one before."""
+def regressions(trends: Rows) -> dict[Diff, dict[str, Any]]:
+    """For each of the latest regressions, the diff against the capture before, and its listed row without figures."""
     flagged = [row for row in _as_dicts(trends) if row["is_regression"]]
     latest = sorted(flagged, key=lambda row: (str(row["started_at"] or ""), row["capture"]))[::-1][:_REGRESSION_PAGES]
-    return [Diff(row["run"], row["run"], row["previous_capture"], row["capture"]) for row in latest]
+    pairs = ((row | {"capture": row["previous_capture"]}, row) for row in latest)
+    return {Diff(new["run"], new["run"], base["capture"], new["capture"]): _named(base, new) for base, new in pairs}
 
 
 def diff_tables(database: duckdb.DuckDBPyConnection, diff: Diff, only: Sequence[str] = ()) -> dict[str, Rows]:
@@ -164,12 +174,17 @@ def diff_page(tables: Mapping[str, Rows]) -> str:
 def listed_diff(tables: Mapping[str, Rows]) -> dict[str, Any]:
     """The row with which the fleet's page lists a diff: without figures, if it is flawed."""
     base, new = _as_dicts(tables["diff_sides"])
-    name = f"diffs/{file_name(base['run_id'], base['capture'], new['run_id'], new['capture'])}.html"
     metrics = [] if base["flaw"] or new["flaw"] else _as_dicts(tables["step_diff"])
     step = next((row for row in metrics if row["metric"] == "steady_period_ms"), {})
     rate = next((row for row in metrics if row["metric"].endswith("_per_s")), None)
+    return {**_named(base, new), **step, "rate": rate}
+
+
+def _named(base: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """The names of a diff's sides, and of its page."""
+    name = f"diffs/{file_name(base['run_id'], base['capture'], new['run_id'], new['capture'])}.html"
     names = {column: new[column] for column in ("run_id", "run", "capture")}
-    return {**names, "base": base["run"], "compared_capture": base["capture"], **step, "rate": rate, "page": name}
+    return {**names, "base": base["run"], "compared_capture": base["capture"], "page": name}
 
 
 def _page(kind: str, title: str, home: str, tables: Mapping[str, Rows], script: str = "", **facts: Any) -> str:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import duckdb
-
 from podlake.sql.connection import OpenLake, open_contents
 
 
-def parts(whole: OpenLake, views: Sequence[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+def parts(whole: OpenLake, views: Sequence[str]) -> Iterator[OpenLake]:
     """Connections with some views that share out the runs of `whole`, each open until the next is asked for.
 
     A small lake has one part, which is `whole`. A view that compares or sums runs is wrong in any other.
@@ -22,7 +20,7 @@ def parts(whole: OpenLake, views: Sequence[str]) -> Iterator[duckdb.DuckDBPyConn
         runs[run_ids[row]].append(row)
     for _, contents in whole.contents.parts(runs.items() if runs else [("", [])]):
         if contents is whole.contents:
-            yield whole.database
+            yield whole
         else:
-            with open_contents(contents, views).database as part:
+            with (part := open_contents(contents, views)).database:
                 yield part

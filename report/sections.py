@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Section:
-    """A page gets the first `limit` rows of a query, by `order`, and is told how many there are."""
+    """A page gets the first `limit` rows of a query, by `order`, and is told how many there are.
+
+    Attributes:
+        query: By default, the whole view.
+        needs: The private view of a stored table. If that has no rows then neither has this, so nothing is planned.
+        tab: The server sends it only once a tab is opened whose `needs` is a section with the same `tab`.
+    """
 
     name: str
     order: str
-    query: str | None = None  # By default, the whole view.
+    query: str | None = None
     limit: int = 1000
+    needs: str | None = None
+    tab: str | None = None
+
+    @property
+    def select(self) -> str:
+        """Its query."""
+        return self.query or f"FROM {self.name}"
 
 
 _ALL = 10**9
-_PROGRAMS = 20
 _AWAITED = 8
 _CHARTED = 10
 _POD_CELLS = 50_000
@@ -25,11 +37,6 @@ _CAPTURE = "run_id, capture"
 _HOST = "run_id, capture, profile_id"
 _PARTS = "avg(COLUMNS('_ms$'))"
 
-_HLO_COLUMNS = """core, rank, hlo_op, category, program, op_name, source_line, occurrences, self_us, total_us,
-    self_fraction, flops, flops_utilization, hbm_utilization, bound_by"""
-_ROOFLINE_COLUMNS = """core, level, name, program_id, program, category, op_name, time_fraction, efficiency, bound_by,
-    flops, costed_fraction, min_flops_utilization,
-    COLUMNS('^(peak_)?(gflops|hbm_gb)_per_s$|^(flops|hbm)_utilization$|flops_per_.*byte')"""
 _KERNEL_TOTALS = f"""SELECT {_CAPTURE}, scope, kernel_name, sum(COLUMNS('^(total_us|time_fraction)$')),
     bool_or(uses_tensor_cores) AS uses_tensor_cores FROM _report_kernels GROUP BY ALL"""
 # However short they are, a page has some launches of each kernel that it charts.
@@ -45,43 +52,12 @@ _HOLDER_ORDER = (
     "total_bytes DESC, op_name, allocation_bytes, requested_bytes, region, data_type, shape, category, scope"
 )
 _PROGRAM = "run_id, capture, profile_id, program, program_id, memory_space"
-_BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
-# Hosts whose plans for a program agree share a row, and the first of them speaks for all. The largest plans are
-# drawn, and the largest of each host.
-_PLAN = f"{_CAPTURE}, program, memory_space, peak_bytes, unpadded_peak_bytes, peak_position, allocated_bytes"
-_PLANS = f"""
-    SELECT *, is_largest OR row_number() OVER (PARTITION BY {_CAPTURE} ORDER BY {_BY_PEAK}) <= {_PROGRAMS} AS is_drawn
-    FROM (
-        SELECT * EXCLUDE (twin, place), list(host) OVER same AS hosts, min(place) OVER same = 1 AS is_largest
-        FROM (
-            SELECT *, row_number() OVER (PARTITION BY {_PLAN}, profile_id ORDER BY program_id) AS twin,
-                row_number() OVER (PARTITION BY profile_id ORDER BY {_BY_PEAK}) AS place
-            FROM memory_viewer_by_host
-        )
-        WINDOW same AS (PARTITION BY {_PLAN}, twin)
-        QUALIFY host = min(host) OVER same
-    )"""
+BY_PEAK = "peak_bytes DESC, program, host, program_id, memory_space"
 
-# What several sections read is computed once: these views, and these tables, which hold nothing across runs.
-# Those with a `scope` hold a view and its twin `_by_host` at once. A capture of one host needs only the first.
-FROZEN = ("_history", "_summaries", "_overview", "_periods", "_jobs", "bottlenecks", "problems", "fleet")
-SHARED = f"""
-CREATE TABLE _report_pod AS FROM pod_viewer WHERE NOT is_sparse_core;
-CREATE TABLE _report_scopes AS
-    SELECT profile_id, unnest(if(count(*) OVER (PARTITION BY {_CAPTURE}) > 1, ['', profile_id], [''])) AS scope
-    FROM _profiles WHERE status <> 'rejected';
-CREATE TABLE _report_kernels AS
-    WITH scoped AS (FROM _kernel_times JOIN _report_scopes USING (profile_id)) FROM _ranked_kernels('scoped');
-CREATE TABLE _report_hlo AS
-    WITH recorded AS (FROM _hlo_times), scoped AS (FROM _programs('recorded') JOIN _report_scopes USING (profile_id))
-    FROM _hlo_sums('scoped');
-CREATE TABLE _report_hlo_ops AS SELECT {_CAPTURE}, scope, {_HLO_COLUMNS} FROM _ranked_hlo_ops('_report_hlo');
-CREATE TABLE _report_tree AS FROM _op_tree('_report_hlo');
-CREATE TABLE _report_roofline AS
-    WITH levels AS (FROM _roofline_costs('_report_hlo'))
-    SELECT {_CAPTURE}, scope, {_ROOFLINE_COLUMNS} FROM _roofline('levels');
-CREATE TABLE _report_programs AS {_PLANS}
-"""
+
+def _of_tab(tab: str, needs: str | None, *sections: Section) -> list[Section]:
+    """Some sections that only one tab reads, or only tabs that belong together. A section's own `needs` wins."""
+    return [replace(each, tab=tab, needs=each.needs or needs) for each in sections]
 
 
 def _step_parts(keys: str) -> list[Section]:
@@ -99,10 +75,12 @@ def _step_parts(keys: str) -> list[Section]:
 def _ops(view: str, keys: str, top: int) -> list[Section]:
     sums = "count(*) AS ops, sum(COLUMNS('^(self_us|self_fraction|busy_fraction)$'))"
     kept = "* EXCLUDE (cumulative_fraction, cumulative_busy_fraction, eager_us, mean_self_us)"
-    return [
+    return _of_tab(
+        "ops",
+        "_op_times",
         Section("op_stats", "rank, placement", f"SELECT {kept} FROM {view} WHERE rank <= {top}", _ALL),
         Section("op_types", "self_us DESC", f"SELECT {keys}, placement, op_type, {sums} FROM {view} GROUP BY ALL"),
-    ]
+    )
 
 
 def _thinned(source: str, curve: str, x: str, y: str) -> str:
@@ -124,7 +102,9 @@ def _of_drawn_programs(table: str) -> str:
 
 def _device_ops(rows: str, top: int, without: str = "scope") -> list[Section]:
     """The sections on kernels and XLA ops. `rows` is a query with a place for a table and for columns to leave out."""
-    return [
+    kernels = _of_tab(
+        "kernels",
+        "_kernel_times",
         Section("kernel_stats", "is_charted DESC, rank", rows.format("scope", f"({_CHARTED_LAUNCHES})"), top),
         Section(
             "kernel_totals",
@@ -132,6 +112,10 @@ def _device_ops(rows: str, top: int, without: str = "scope") -> list[Section]:
             rows.format("scope", f"({_KERNEL_TOTALS})"),
             _CHARTED,
         ),
+    )
+    return kernels + _of_tab(
+        "hlo",
+        "_hlo_times",
         Section("hlo_op_stats", "rank, core", rows.format("scope", "_report_hlo_ops"), top),
         # A parent takes at least as long as its child, so no cut leaves an orphan.
         Section(
@@ -143,7 +127,7 @@ def _device_ops(rows: str, top: int, without: str = "scope") -> list[Section]:
             rows.format("scope", "_report_roofline"),
             top,
         ),
-    ]
+    )
 
 
 FLEET = [
@@ -206,16 +190,29 @@ CAPTURE = [
     ),
     Section("top_ops", "rank"),
     Section("timeline_steps", "scene", "SELECT * EXCLUDE (blamed_hosts) FROM _timeline_steps", _ALL),
-    # A parent takes at least as long as its child, so no cut leaves an orphan.
-    *(Section(view, "round(fraction, 12) DESC, position", limit=2000) for view in ("model_profile", "model_folded")),
-    Section("model_passes", "round(fraction, 12) DESC, pass"),
-    Section("model_lines", "rank", limit=200),
-    Section("headroom", "position"),
-    Section("op_classes", "round(fraction, 12) DESC, class"),
-    Section("op_shapes", "round(fraction, 12) DESC, op, shapes, class", limit=300),
-    Section("op_layers", "round(total_us, 6) DESC, scope, pass, op, shapes, class"),
-    Section("program_stats", "rank", limit=200),
     *_step_parts(_CAPTURE),
+    Section("tf_data_bottlenecks", "rank", needs="_tf_data_latencies"),
+    Section("memory_summary", "peak_bytes DESC, host, allocator", limit=_ALL, needs="_memory_peaks"),
+    *_of_tab(
+        "model",
+        "_scope_times",
+        # A parent takes at least as long as its child, so no cut leaves an orphan.
+        *(
+            Section(view, "round(fraction, 12) DESC, position", limit=2000)
+            for view in ("model_profile", "model_folded")
+        ),
+        Section("model_passes", "round(fraction, 12) DESC, pass"),
+        Section("model_lines", "rank", limit=200),
+    ),
+    *_of_tab(
+        "headroom",
+        None,
+        Section("headroom", "position"),
+        Section("op_classes", "round(fraction, 12) DESC, class", needs="_op_costs"),
+        Section("op_shapes", "round(fraction, 12) DESC, op, shapes, class", limit=300, needs="_op_costs"),
+        Section("op_layers", "round(total_us, 6) DESC, scope, pass, op, shapes, class", needs="_op_costs"),
+    ),
+    Section("program_stats", "rank", limit=200, needs="_program_stats", tab="programs"),
     Section(
         "pod_viewer",
         "aligned_index, host, device",
@@ -225,15 +222,9 @@ CAPTURE = [
         WINDOW steps AS (PARTITION BY {_CAPTURE} ORDER BY aligned_index)
         QUALIFY count(*) OVER steps <= {_POD_CELLS} OR rank() OVER steps = 1""",
         _ALL,
+        needs="_device_periods",
+        tab="pod",
     ),
-    Section("serving_summary", "steps"),
-    Section("serving_phases", "phase DESC"),
-    Section("serving_steps", "step, host", limit=2000),
-    Section("serving_kernels", "round(self_us, 6) DESC, phase, rank", limit=200),
-    Section("group_uses", "round(exposed_ms_per_step, 9) DESC, process_group, replica_groups, parallelism", limit=200),
-    Section("collective_stats", "exposed_us DESC, op, payload_bytes, process_group, replica_groups"),
-    Section("memory_donations", "size_bytes DESC, program, argument", limit=200),
-    Section("channels", "exposed_us DESC, channel_id"),
     Section(
         "host_waits",
         "round(waiting_ms_per_step, 9) DESC, host, awaited_host",
@@ -243,29 +234,54 @@ CAPTURE = [
         WINDOW own AS (PARTITION BY profile_id)
         QUALIFY row_number() OVER (own ORDER BY round(waiting_ms_per_step, 9) DESC, awaited_host) <= {_AWAITED}""",
         _ALL,
+        needs="_host_waits",
+        tab="pod",
     ),
-    Section("tf_data_bottlenecks", "rank"),
+    *_of_tab(
+        "serving",
+        "_serving_summaries",
+        Section("serving_summary", "steps"),
+        Section("serving_phases", "phase DESC", needs="_serving_phases"),
+        Section("serving_steps", "step, host", limit=2000, needs="_serving_steps"),
+        Section("serving_kernels", "round(self_us, 6) DESC, phase, rank", limit=200, needs="_serving_kernels"),
+    ),
+    *_of_tab(
+        "communication",
+        "_collective_stats",
+        Section("collective_stats", "exposed_us DESC, op, payload_bytes, process_group, replica_groups"),
+        Section(
+            "group_uses",
+            "round(exposed_ms_per_step, 9) DESC, process_group, replica_groups, parallelism",
+            limit=200,
+            needs="_group_uses",
+        ),
+        Section("channels", "exposed_us DESC, channel_id", needs="_channels"),
+    ),
     *_ops("op_stats", _CAPTURE, top=1000),
     *_device_ops("SELECT * EXCLUDE ({}) FROM {} WHERE scope = ''", top=1000),
-    Section("memory_summary", "peak_bytes DESC, host, allocator", limit=_ALL),
-    Section(
+    *_of_tab(
         "memory_viewer",
-        _BY_PEAK,
-        "SELECT * EXCLUDE (is_largest) REPLACE (list_sort(hosts) AS hosts) FROM _report_programs",
-    ),
-    Section(
-        "memory_viewer_heap",
-        "position, program_id, program, memory_space",
-        _thinned(_of_drawn_programs("_program_heaps"), _PROGRAM, "position", "heap_bytes"),
-        _ALL,
-    ),
-    Section(
-        "memory_viewer_buffers",
-        "size_bytes DESC, buffer_id, program_id, program, memory_space",
-        f"""SELECT *, count(*) OVER (PARTITION BY {_PROGRAM}) AS buffers
+        "_program_peaks",
+        Section("memory_donations", "size_bytes DESC, program, argument", limit=200, needs="_donations"),
+        Section(
+            "memory_viewer",
+            BY_PEAK,
+            "SELECT * EXCLUDE (is_largest) REPLACE (list_sort(hosts) AS hosts) FROM _report_programs",
+        ),
+        Section(
+            "memory_viewer_heap",
+            "position, program_id, program, memory_space",
+            _thinned(_of_drawn_programs("_program_heaps"), _PROGRAM, "position", "heap_bytes"),
+            _ALL,
+        ),
+        Section(
+            "memory_viewer_buffers",
+            "size_bytes DESC, buffer_id, program_id, program, memory_space",
+            f"""SELECT *, count(*) OVER (PARTITION BY {_PROGRAM}) AS buffers
         FROM {_of_drawn_programs("_program_buffers")}
         QUALIFY row_number() OVER (PARTITION BY {_PROGRAM} ORDER BY size_bytes DESC, buffer_id) <= 200""",
-        _ALL,
+            _ALL,
+        ),
     ),
 ]
 
@@ -291,13 +307,20 @@ HOST = [
     ),
     Section("input_breakdown", "self_us DESC, category"),
     Section("input_ops", "self_us DESC, op_name"),
-    Section("tf_data_graph", "pipeline, long_name"),
-    Section("tf_data_executions", "rank, long_name, host, pipeline", "FROM tf_data_executions WHERE rank <= 10", _ALL),
+    Section("tf_data_graph", "pipeline, long_name", needs="_tf_data_iterators"),
+    Section(
+        "tf_data_executions",
+        "rank, long_name, host, pipeline",
+        "FROM tf_data_executions WHERE rank <= 10",
+        _ALL,
+        needs="_tf_data_calls",
+    ),
     Section(
         "memory_timeline",
         "time_ps, event_id",
         _thinned("memory_timeline", f"{_HOST}, allocator", "time_ps", "heap_bytes::DOUBLE + stack_bytes"),
         _ALL,
+        needs="_memory_timeline",
     ),
     Section(
         "memory_at_peak",
@@ -306,6 +329,7 @@ HOST = [
         WINDOW own AS (PARTITION BY {_HOST}, allocator)
         QUALIFY row_number() OVER (own ORDER BY {_HOLDER_ORDER}) <= 200""",
         _ALL,
+        needs="_memory_holders",
     ),
     Section("memory_breakdown", "bytes DESC, device, category"),
     Section("memory_activations", "bytes DESC, device, layer, shape", limit=200),

@@ -11,7 +11,7 @@ import duckdb
 
 from podlake.lake import PodlakeError
 from podlake.lake.storage.locations import absolute
-from podlake.report import pages, sections
+from podlake.report import pages, preparing, sections
 from podlake.report.bundle import assets, require_room
 from podlake.report.data import Key
 from podlake.report.output import Write, text_files
@@ -19,7 +19,7 @@ from podlake.report.parts import parts
 from podlake.report.timeline.tab import Timelines
 from podlake.sql import tuning
 from podlake.sql.captures import find_capture, find_sides
-from podlake.sql.connection import open_lake
+from podlake.sql.connection import OpenLake, open_lake
 
 _FOLDERS = ("assets", "captures", "diffs", "runs")
 _SCRIPT_BYTES = 2**19  # The hosts of a capture share a script until it has this many.
@@ -56,7 +56,7 @@ def write_report(
     require_room(folder, _FOLDERS)
     database = opened.database
     tuning.suit(database, opened.profiles)
-    tuning.freeze(database, *sections.FROZEN)
+    tuning.freeze(database, *preparing.FROZEN)
     asked = [_asked(database, base, new) for base, new in diffs]
     compared = {diff: pages.diff_tables(database, diff) for diff in asked}
 
@@ -66,10 +66,10 @@ def write_report(
         captures: list[Key] = []
         timelines = Timelines(opened, pages.file_name)
         for part in parts(opened, pages.views()):
-            if part is not database:
-                tuning.freeze(part, *sections.FROZEN)
-            part.execute(sections.SHARED)
-            timelines.write(part, write)
+            if part is not opened:
+                tuning.freeze(part.database, *preparing.FROZEN)
+            preparing.share(part, preparing.with_rows([*sections.CAPTURE, *sections.HOST], part.contents))
+            timelines.write(part.database, write)
             captures += _write_captures(part, write)
         fleet = pages.fleet_tables(database)
         regressions = (diff for diff in pages.regressions(fleet["trends"]) if diff not in compared)
@@ -79,20 +79,20 @@ def write_report(
             write(row["page"], pages.diff_page(tables))
     # The index comes last, so that it never links to a page that is not there.
     with text_files(folder, ["index.html"]) as write:
-        write("index.html", pages.fleet_page(database, fleet, captures, listed))
+        write("index.html", pages.fleet_page(fleet, captures, listed, pages.last_ingest(database)))
     return Report(f"{folder}/index.html", len(captures), len(listed))
 
 
-def _write_captures(database: duckdb.DuckDBPyConnection, write: Write) -> list[Key]:
+def _write_captures(part: OpenLake, write: Write) -> list[Key]:
     """Write each capture's page and scripts, and give the `run_id` and the capture of each."""
-    whole, own = pages.CapturePages(database), pages.HostEntries(database)
-    for name, script in pages.run_scripts(database):
+    whole, own = pages.CaptureTables(part, sections.CAPTURE), pages.CaptureTables(part, sections.HOST, by_host=True)
+    for name, script in pages.run_scripts(part.database):
         write(name, script)
     keys: list[Key] = []
-    for capture in pages.captures(database):
-        files = list(_write_hosts(own.take(capture), capture.name, write))
+    for capture in pages.captures(part.database):
+        files = list(_write_hosts(pages.host_entries(capture, own), capture.name, write))
         keys.append((capture.run_id, capture.capture))
-        write(pages.capture_link(keys[-1]), whole.take(capture, files))
+        write(pages.capture_link(keys[-1]), pages.capture_page(capture, whole.take(*keys[-1]), files))
     return keys
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from podlake.lake import Lake
 from podlake.lake.log import answers, catalog
 from podlake.schemas.answers import ANSWERS
+from podlake.schemas.table import OWN_PREFIX
 from podlake.sql import not_computed
 
 _Key = TypeVar("_Key")
@@ -44,6 +47,20 @@ class Contents:
     def answers(self) -> pa.Table:
         """The record of each of those captures that has answers, with its `run` and `capture`."""
         return answers.live(self._records, self.captures)
+
+    @cached_property
+    def filled(self) -> set[str]:
+        """The private view of each stored table that has rows, of the profiles or of their answers."""
+        lists = (rows[name] for rows in (self.profiles, self.answers) for name in ("own_tables", "batch_tables"))
+        names = {name for each in lists for name in pc.list_flatten(each).unique().to_pylist()}
+        return {f"_{name.removeprefix(OWN_PREFIX)}" for name in names}
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """A hash of the profiles' records, their runs' labels and their answers' records, which name all the rest."""
+        labels = catalog.of_runs(self.labels, self.profiles["run_id"].unique().to_pylist())
+        rows = (sorted(map(ascii, table.to_pylist())) for table in (self.profiles, labels, self.answers))
+        return hashlib.sha256(ascii(list(rows)).encode()).digest()
 
     @cached_property
     def _records(self) -> pa.Table:

@@ -12,7 +12,7 @@ from conftest import make_pod
 from traces import gpu_job, write
 
 from podlake.pipelines import ingest
-from podlake.report import sections
+from podlake.report import preparing, sections
 from podlake.report.site import write_report
 from podlake.report.timeline import tab
 from podlake.schemas.proto import xspace_pb2
@@ -76,8 +76,8 @@ def queries(opened):
     (base,), (new,) = largest.fetchall()
     for name, view in opened.public().items():
         yield name, f"FROM {name}('{base}', '{new}')" if view.parameters else f"FROM {name}"
-    tuning.freeze(database, *sections.FROZEN)
-    database.execute(sections.SHARED)
+    tuning.freeze(database, *preparing.FROZEN)
+    preparing.share(opened, [*sections.CAPTURE, *sections.HOST])
     tab.Timelines(opened, "{}{}".format).write(database, lambda *_: None)
     statements = database.extract_statements(";\n".join(map(tab.query, ("tab_steps", "tab_path"))))
     yield from ((f"timeline {number}", each.query) for number, each in enumerate(statements))

@@ -22,10 +22,14 @@ from podlake.cli import serve
 from podlake.cli.main import main
 from podlake.lake import Lake
 from podlake.lake.log import catalog
-from podlake.report import pages
+from podlake.pipelines import ingest
+from podlake.report import pages, preparing, sections
 from podlake.report.server.app import make_app
 from podlake.report.server.keeping import Kept
+from podlake.report.server.live_site import LiveSite
 from podlake.report.site import write_report
+from podlake.sql import tuning
+from podlake.sql.connection import open_lake
 from podlake.transforms.vocabulary.single_events import own_lines
 
 STEPS, LAUNCHES = 30, 100
@@ -87,6 +91,10 @@ def get(url, method="GET", **headers):
             return response.status, response.read()
     except urllib.error.HTTPError as error:
         return error.code, error.read()
+
+
+def script_data(url):
+    return json.loads(get(url)[1].partition(b" = ")[2].rstrip(b";\n"))
 
 
 def name_of(lake, run):
@@ -208,6 +216,8 @@ def test_a_kernel_is_followed_to_its_line_in_a_browser_and_the_link_shows_it(lak
             page.goto(link)
             page.get_by_role("link", name="needle").click()
             expect(page.locator(".picked h2")).to_have_text(f"needle {MARKUP}")
+            page.locator("nav a[href*=kernels]").click()  # Its tables come only now.
+            expect(page.locator("main table").first).to_contain_text("gemm")
         finally:
             expect.set_options(timeout=None)
         assert (faults, page.evaluate("window.hacked")) == ([], None)
@@ -251,6 +261,11 @@ def test_the_pages_are_the_static_ones_and_a_new_ingest_shows_on_reload(tmp_path
         for file in [tmp_path / "site/index.html", *(tmp_path / "site").glob("*/*.html")]:
             (tmp_path / "served").write_bytes(get(f"{address}/{file.relative_to(tmp_path / 'site')}")[1])
             served, written = embedded(tmp_path / "served"), embedded(file)
+            for later in set(served.pop("tableFiles", {}).values()):
+                served["tables"] |= script_data(f"{address}/captures/{later}")
+            if "diffs" in served:
+                named, served["diffs"] = served["diffs"], script_data(f"{address}/diffs.js")
+                assert named[0].items() <= served["diffs"][0].items()
             for each in (served, written):
                 each.pop("hostFiles", None), each["tables"].pop("timeline_steps", None)
             assert [name for name, rows in served["tables"].items() if rows != written["tables"][name]] == []
@@ -258,6 +273,28 @@ def test_the_pages_are_the_static_ones_and_a_new_ingest_shows_on_reload(tmp_path
         (script,) = (tmp_path / "site/runs").iterdir()
         assert get(f"{address}/runs/{script.name}")[1] == script.read_bytes()
         assert sum(drawn(json.loads(get(f"{address}/{name_of(lake, 'job')}/window")[1]))) == 8
+
+
+def test_a_page_outlasts_the_commits_of_other_runs_but_none_of_its_own(tmp_path):
+    lake, logs = tmp_path / "lake", tmp_path / "logs"
+    ingest_without_beam(write(logs, {"own/h.xplane.pb": steady(100, 4)}), lake)
+    site, name = LiveSite(Lake.at(lake)), name_of(lake, "own").removeprefix("captures/")
+    first = site.last.capture_page(name)
+    ingest_without_beam(write(logs, {"other/h.xplane.pb": steady(200, 4)}), lake)
+    assert site.refresh().capture_page(name) is first
+    ingest(logs / "own", lake, labels={"team": "vision"})
+    assert "vision" in site.refresh().capture_page(name)
+
+
+def test_a_section_has_no_rows_without_the_table_that_it_needs(example_lake):
+    opened = open_lake(example_lake, views=pages.views())
+    tuning.suit(opened.database, opened.profiles)
+    shown = [section for section in (*sections.CAPTURE, *sections.HOST) if section.needs]
+    preparing.share(opened, shown)
+    assert {section.needs for section in shown} <= {view.name for view in opened.views}
+    for section in shown:
+        query = f"SELECT run_id, capture FROM ({section.select}) ANTI JOIN {section.needs} USING (run_id, capture)"
+        assert opened.database.execute(query).fetchall() == [], section.name
 
 
 def test_what_is_kept_is_made_once_and_the_least_recent_goes_first():

@@ -53,9 +53,11 @@ def make_app(lake: Lake, vocabulary: Vocabulary) -> Starlette:
         "/index.html": answers.fleet,
         "/assets/{name:path}": answers.asset,
         "/runs/{name}.js": answers.run,
+        "/diffs.js": answers.diffs,
         "/diffs/{name}.html": answers.diff,
         "/captures/{name}.html": answers.capture,
         "/captures/{name}/{profile}.js": answers.host,
+        "/captures/{name}/tabs/{tab}.js": answers.tab,
         "/captures/{name}/window": answers.window,
         "/captures/{name}/event": answers.event,
         "/captures/{name}/count": answers.count,
@@ -106,6 +108,9 @@ class _Answers:
     def fleet(self, _: Request) -> Response:
         return HTMLResponse(self._site.refresh().fleet_page())
 
+    def diffs(self, _: Request) -> Response:
+        return _script(self._site.last.diffs_script())
+
     def diff(self, request: Request) -> Response:
         return HTMLResponse(self._site.refresh().diff_page(request.path_params["name"]))
 
@@ -113,11 +118,13 @@ class _Answers:
         return HTMLResponse(self._site.refresh().capture_page(request.path_params["name"]))
 
     def run(self, request: Request) -> Response:
-        return Response(self._site.last.run_script(request.path_params["name"]), media_type="text/javascript")
+        return _script(self._site.last.run_script(request.path_params["name"]))
 
     def host(self, request: Request) -> Response:
-        script = self._site.last.host_script(request.path_params["name"], request.path_params["profile"])
-        return Response(script, media_type="text/javascript")
+        return _script(self._site.last.host_script(request.path_params["name"], request.path_params["profile"]))
+
+    def tab(self, request: Request) -> Response:
+        return _script(self._site.last.tab_script(request.path_params["name"], request.path_params["tab"]))
 
     def asset(self, request: Request) -> Response:
         if (name := f"assets/{request.path_params['name']}") not in self._assets:
@@ -156,9 +163,11 @@ class _Answers:
     def _timeline(self, request: Request) -> LiveTimeline:
         """A capture's timeline, which outlasts the ingests of other captures."""
         contents = self._site.last.capture(request.path_params["name"])
-        profiles = contents.profiles.select(["version_id", "batch_id", "run", "capture", "host", "events_dropped_at"])
-        key = repr([profiles.to_pylist(), contents.answers.select(["version_id", "batch_id"]).to_pylist()])
-        return self._timelines.get(key, lambda: LiveTimeline(contents, self._stages, self._vocabulary))
+        return self._timelines.get(contents.fingerprint, lambda: LiveTimeline(contents, self._stages, self._vocabulary))
+
+
+def _script(text: str) -> Response:
+    return Response(text, media_type="text/javascript")
 
 
 def _number(text: str, limit: int) -> int:

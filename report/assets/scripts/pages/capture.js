@@ -25,8 +25,9 @@ const loadHost = async (host, file) => unpack(new Map((await loadScript(file)).h
  * @param {string} page.run
  * @param {string} page.capture
  * @param {[host: string, file: string][]} page.hostFiles
+ * @param {Record<string, string>} [page.tableFiles] The script that holds each table which a served page lacks.
  */
-export function drawPage({ tables, run, capture, hostFiles }) {
+export function drawPage({ tables, run, capture, hostFiles, tableFiles = {} }) {
   const data = unpack(tables);
   const [overview] = data.overview;
   const files = Object.fromEntries(hostFiles);
@@ -37,7 +38,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
    * @param {Tab} tab
    * @returns {tab is Tab & { needs: string }}
    */
-  const isUnused = (tab) => tab.needs != null && !data[tab.needs].length;
+  const isUnused = (tab) => tab.needs != null && data[tab.needs]?.length === 0;
   data.overview_by_host.sort((a, b) => byName(a.host, b.host));
   data.profiles.sort((a, b) => byName(a.host, b.host));
 
@@ -58,6 +59,12 @@ export function drawPage({ tables, run, capture, hostFiles }) {
         loadHost(host, files[host]).then((own) => ({ ...own, ...summaries() })),
       );
     return loaded.get(host);
+  }
+
+  /** @param {string} file */
+  async function loadTables(file) {
+    Object.assign(data, unpack((await loadScript(file)).tables));
+    TABS.forEach((tab, index) => tabLinks[index].classList.toggle("unused", isUnused(tab)));
   }
 
   const hostValues = [null, ...(hosts.length > 1 ? hosts : [])];
@@ -90,6 +97,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     body.ariaBusy = "true";
     let content;
     try {
+      if (tab.needs != null && !data[tab.needs]) await loadTables(tableFiles[tab.needs]);
       content = isUnused(tab) ? card(tab.label, {}, empty(tab.why(overview))) : await tab.draw(page);
     } catch (error) {
       reportError(error);
@@ -112,6 +120,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
     });
   }
 
+  const tabLinks = TABS.map(tabLink);
   /** @type {(HTMLElement & { captures?: [capture: string, page: string][], unread?: string | null }) | null} */
   const shared = document.getElementById("shared");
   const captures = shared?.captures ?? [];
@@ -129,7 +138,7 @@ export function drawPage({ tables, run, capture, hostFiles }) {
   frame(
     "../",
     [h("a", { href: "../index.html" }, "Fleet"), run],
-    h(".page.with-tabs", h("nav", TABS.map(tabLink)), h("main.stack", title, body)),
+    h(".page.with-tabs", h("nav", tabLinks), h("main.stack", title, body)),
   );
   watch(body, ["tab", "host"], show);
 }

@@ -1,13 +1,15 @@
 // The fleet's page: what costs the most, the runs, and their trends.
 
-import { drawn } from "podlake/address";
-import { card, columns, frame, h, note, prose, severityBadge, tiles } from "podlake/elements";
+import { drawn, refill } from "podlake/address";
+import { card, columns, empty, frame, h, note, prose, severityBadge, tiles } from "podlake/elements";
 import { costsCard, throughputCard } from "podlake/fleet/costs";
 import { lossesCard } from "podlake/fleet/losses";
 import { runsCard } from "podlake/fleet/runs";
 import { diffsCard, trendsCard } from "podlake/fleet/trends";
 import { counted, digits, duration, percent } from "podlake/format";
+import { IS_SERVED } from "podlake/generated";
 import { kindName, lostTo } from "podlake/kinds";
+import { loadScript } from "podlake/loading";
 import { distinct, unpack } from "podlake/rows";
 import { kept, named, share, table } from "podlake/table";
 
@@ -48,6 +50,8 @@ export function drawPage({ tables, links, diffs, asOf }) {
   /** @type {(label: string) => Column} */
   const run = (label) => ({ key: "run", label, link: pageOf, length: 40 });
   const whole = data.fleet_losses.find((row) => row.dimension === "fleet" && row.kind === "all");
+  // A served page comes without the figures of its diffs.
+  const judged = IS_SERVED && diffs.length > 0 && loadScript("diffs.js").then((script) => script.diffs);
   /** @returns {Child} */
   const cards = () => [
     h(".title", h("", h("h1", "Fleet"), asOf && note(`Last ingest ${asOf}`))),
@@ -59,7 +63,7 @@ export function drawPage({ tables, links, diffs, asOf }) {
     ],
     throughputCard(data, run("Run")),
     costsCard(data),
-    diffs.length > 0 && diffsCard(diffs),
+    diffs.length > 0 && (judged ? awaitedDiffs(judged) : diffsCard(diffs)),
     listCard("Hosts that hold up several runs", data.fleet_stragglers, [
       "host",
       kept("runs"),
@@ -88,6 +92,15 @@ export function drawPage({ tables, links, diffs, asOf }) {
     ]),
   ];
   frame("", ["Fleet"], h("main.page", drawn([], cards)));
+}
+
+/** @param {Promise<Row[]>} diffs */
+function awaitedDiffs(diffs) {
+  /** @param {string} text */
+  const saying = (text) => card("Comparisons", {}, empty(text));
+  const box = h(".stack", saying("Comparing…"));
+  diffs.then(diffsCard, (error) => saying(error.message)).then((content) => refill(box, content));
+  return box;
 }
 
 /**
