@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from podlake.report.server.search import seek
 from podlake.report.timeline import query
-from podlake.report.timeline.tab import load_slices, open_events, packed
+from podlake.report.timeline.tab import load_slices, open_events, packed, profiles_of
 from podlake.sql import tuning
 from podlake.sql.contents import Contents
 
 Row = dict[str, Any]
 
 _MEMORY = "400MB"  # Beyond this, DuckDB spills to the temporary folder.
-_MANY = 200_000  # With more slices, all of DuckDB's optimizers and threads pay.
+_MANY = 200_000  # With more events, all of DuckDB's optimizers and threads pay.
 _SHORTEST_NS = 1000
 _EXTENT = """
 SELECT count(*), coalesce(min(start_ps) // 1000, 0), coalesce(max(end_ps) // 1000, 0)
@@ -35,13 +35,13 @@ class Stage:
         self.database = database = open_events(contents, windows, "links", "event_stats", "_hlo_times")
         database.execute(f"SET memory_limit = '{_MEMORY}'")
         database.from_arrow(path).create("stage_path")
+        if sum(filter(None, profiles_of(contents, windows)["events"].to_pylist())) > _MANY:
+            tuning.use_safe_optimizers(database)
+            database.execute("RESET threads")
         load_slices(database)
         database.execute(query("stage"))
         ((self.slices, first, last),) = database.execute(_EXTENT).fetchall()
         self.bounds: tuple[int, int] = (first, max(last + 1, first + _SHORTEST_NS))
-        if self.slices > _MANY:
-            tuning.use_safe_optimizers(database)
-            database.execute("RESET threads")
 
     def rows(self, sql: str, values: Mapping[str, Any] | None = None) -> list[Row]:
         """The rows of a query of the tables and views of `stage.sql`."""

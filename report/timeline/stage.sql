@@ -22,10 +22,12 @@ WHERE list_bool_or([
 CREATE TEMP VIEW sought_events AS
 SELECT window_id, event_id, start_ps, end_ps FROM tab_all SEMI JOIN sought_kinds USING (kind) WHERE event_id IS NOT NULL;
 
--- `tab_slices.sql` joins it with the windows. Merged events are counted by whether they are sought.
+-- `tab_slices.sql` joins these with the windows. Merged events are counted by whether they are sought.
 CREATE TEMP VIEW tab_shown AS
-SELECT *, rowid AS slice_id, getvariable('sought') IS NOT NULL AND kind IN (FROM sought_kinds) AS counted_as
-FROM tab_all WHERE start_ps < getvariable('shown_until') AND end_ps >= getvariable('shown_from');
+SELECT *, rowid AS slice_id FROM tab_all WHERE start_ps < getvariable('shown_until') AND end_ps >= getvariable('shown_from');
+
+CREATE TEMP VIEW tab_counted AS
+SELECT *, getvariable('sought') IS NOT NULL AND kind IN (FROM sought_kinds) AS counted_as FROM tab_shown;
 
 CREATE TEMP VIEW tab_path AS
 SELECT * REPLACE ('' AS file, 1 AS scene) FROM stage_path

@@ -70,9 +70,8 @@ class Timelines:
             database.execute("SET memory_limit = '1GB'")
             load_slices(database)
             database.execute("CREATE TEMP VIEW tab_windows AS FROM trace_windows")
-            database.execute(
-                "CREATE TEMP VIEW tab_shown AS SELECT *, rowid AS slice_id, kind AS counted_as FROM tab_all"
-            )
+            database.execute("CREATE TEMP VIEW tab_shown AS SELECT *, rowid AS slice_id FROM tab_all")
+            database.execute("CREATE TEMP VIEW tab_counted AS SELECT *, kind AS counted_as FROM tab_shown")
             yield from packed(database)
 
 
@@ -90,9 +89,14 @@ def choose_hosts(database: duckdb.DuckDBPyConnection) -> pa.Table:
     return database.sql(query("tab_hosts"), params=limits).to_arrow_table()
 
 
+def profiles_of(contents: Contents, windows: pa.Table) -> pa.Table:
+    """The catalog's rows of the hosts that some windows show."""
+    return contents.profiles.filter(pc.is_in(contents.profiles["profile_id"], windows["profile_id"]))
+
+
 def open_events(contents: Contents, windows: pa.Table, *views: str) -> duckdb.DuckDBPyConnection:
     """A connection with `events.sql` over some windows, and some further views. It opens only their hosts' files."""
-    profiles = contents.profiles.filter(pc.is_in(contents.profiles["profile_id"], windows["profile_id"]))
+    profiles = profiles_of(contents, windows)
     database = open_contents(contents.part(profiles), (*EVENT_VIEWS, *views)).database
     tuning.suit(database, profiles)
     database.from_arrow(windows).create("trace_windows")

@@ -17,6 +17,7 @@ SELECT window_id::INTEGER AS window_id, track_id::INTEGER AS track_id, event_id,
 FROM tab_recorded;
 INSERT INTO tab_all BY NAME SELECT * EXCLUDE (name, long_name) FROM tab_made;
 
+-- Only the first event of each kind is read again. DuckDB skips the others by their ids.
 CREATE TEMP TABLE tab_facts AS
 SELECT kind, {
     name: name, long_name: long_name, op_name: op_name, category: hlo_category, flops: flops,
@@ -27,7 +28,10 @@ FROM (
         -- A recorder may count its steps otherwise than the job does.
         e.*, coalesce('step ' || marked_step, k.name) AS name,
         if(marked_step IS NULL, k.long_name, coalesce(k.long_name, k.name)) AS long_name
-    FROM (SELECT DISTINCT * EXCLUDE (track_id, event_id, parent_id, start_ps, end_ps, self_ps) FROM tab_recorded) AS e
+    FROM (
+        SELECT DISTINCT * EXCLUDE (track_id, event_id, parent_id, start_ps, end_ps, self_ps) FROM tab_recorded
+        WHERE event_id IN (SELECT min(event_id) FROM tab_all GROUP BY kind)
+    ) AS e
     LEFT JOIN trace_kinds AS k USING (window_id, kind_id)
     UNION ALL BY NAME
     SELECT DISTINCT kind, name, long_name, true AS is_summary FROM tab_made

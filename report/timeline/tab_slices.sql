@@ -1,6 +1,6 @@
 -- What the Timeline tab draws of `tab_shown`, the rows of `tab_all` that lie in `tab_windows`. A scene keeps its longest
 -- slices, and the event that the variables `chosen_window` and `chosen_event` name. It merges the rest by track and
--- time, and counts them by `counted_as`, so that a search can tell how many of them it finds.
+-- time, and counts them by `tab_counted.counted_as`, so that a search can tell how many of them it finds.
 CREATE OR REPLACE TEMP TABLE tab_frames AS
 SELECT window_id, file, scene, min(window_id) OVER (PARTITION BY file, scene) AS frame FROM tab_windows;
 
@@ -47,7 +47,7 @@ parts AS (
         ) AS part,
         arg_max(kind, end_ps - start_ps) AS kind, count(*) AS events, min(start_ps) AS first_ps, max(end_ps) AS last_ps,
         min(self_ps) AS self_ps, min(event_id) AS event_id, max(end_ps - start_ps) AS longest_ps
-    FROM tab_shown JOIN limits USING (window_id)
+    FROM tab_counted JOIN limits USING (window_id)
     GROUP BY track_id, part, counted_as
 )
 SELECT parts.*, frame FROM parts JOIN trace_tracks USING (track_id) JOIN tab_frames USING (window_id);
