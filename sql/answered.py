@@ -12,7 +12,7 @@ from podlake.schemas import Table, log
 from podlake.schemas.answers import ANSWERS, TABLES
 from podlake.schemas.table import OWN_PREFIX
 from podlake.sql.definitions import View
-from podlake.sql.stored import IDENTITY, descriptions, file_rows
+from podlake.sql.stored import IDENTITY, descriptions, file_rows, no_rows
 from podlake.sql.text import literal
 
 LOADED = "_answers"  # The table of the records.
@@ -53,6 +53,8 @@ def answered_views(
             rows = f"(FROM {rows} WHERE run_id = {literal(min(run_ids))})"
         names = ", ".join(key.name for key in keys)
         select = f"SELECT a.run_id, run, capture, t.* EXCLUDE ({names}) FROM {rows} t JOIN {LOADED} a USING ({names})"
+        if not (error or opened):
+            select = no_rows(("run_id", "run", "capture"), table)
         meanings = IDENTITY | descriptions(table.columns)
         return View(view_name(table), table.doc, meanings, select, sources=(LOADED,), files=opened)
 

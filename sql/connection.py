@@ -158,7 +158,7 @@ def _open(
 def open_contents(contents: Contents, views: Iterable[str], steps: Mapping[str, View] | None = None) -> OpenLake:
     """Open some views, public or private, that hold only some contents of a lake.
 
-    `steps` take the place of the views of their names. Those that are tables are left for the caller to make.
+    `steps` take the place of the views of their names. With any, all are left for the caller to make.
     """
     return _with_views(contents, lambda _: list(views), False, steps or {})
 
@@ -205,7 +205,7 @@ def _with_views(
         ordered = [stored[view.name] if view.files else view for view in ordered]
         tables = [users[view.name] for view in tables]
     schemas, ordered = with_users_tables(ordered, tables, users_first)
-    now = (view for view in ordered if not (view.is_table and view.name in steps))
+    now = [] if steps else ordered
     statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in now)]
     database.execute("\n;".join(["BEGIN", *statements, "COMMIT"]))
     return OpenLake(database, contents, ordered)

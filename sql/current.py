@@ -44,7 +44,10 @@ _WHOLE = "all"  # In place of a shard's number.
 _FILE = re.compile(rf"(\d\d|{_WHOLE})\.parquet")
 _LOOKS = 5
 # What several of the views read, each after its sources.
-_SHARED = ("_history", "_summaries", "_overview", "_captures", "_jobs", "_paces", "bottlenecks", "problems", "fleet")
+_SHARED = (
+    *("_history", "_summaries", "_overview", "_recorded_labels", "_job_labels", "_capture_labels", "_captures"),
+    *("_jobs", "_paces", "bottlenecks", "problems", "fleet"),
+)
 
 
 def publish(lake: Lake) -> None:
@@ -154,6 +157,8 @@ def _files(opened: OpenLake, views: Sequence[str], shards: list[str], names: set
     files, meanings, public = {}, opened.meanings(), opened.public()
     for view in views:
         try:
+            if view not in _SHARED:  # DuckDB would plan a view once to describe it, and again to run it.
+                tuning.freeze(opened.database, view)
             rows = flattened(opened.database.sql(f"FROM {view}")).to_arrow_table()
         except duckdb.Error as error:
             _log.warning("current/%s is left as it was: %s", view, str(error).splitlines()[0])

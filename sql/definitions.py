@@ -5,15 +5,14 @@ A file is a SELECT under a header of comments. The header's first paragraph desc
 with blanks continues the one before. A column that a view passes on keeps its description.
 
 With `@macro PARAMETERS` the file makes a table macro, and with `@table editable` a table that users can update.
-`{kinds}` stands for the rows of all the files in `build/findings/kinds/`, each with its name as `kind`.
-In `build/`, `@needs TABLE` spares a file's planning if no profile has rows of that stored table. A kind that reads such
-a file is then left out too.
+`{kinds}` adds the rows of the files in `build/findings/kinds/`, each with its name as `kind`.
+In `build/`, `@needs` says when a file can have rows; `building.py` gives the form.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
@@ -95,17 +94,17 @@ def packaged_views() -> dict[str, View]:
 
 
 @cache
-def build_steps(absent: frozenset[str] = frozenset()) -> dict[str, View]:
-    """The tables and macros of the files in `build/`, by name, less those that need one of some `absent` tables."""
-    steps = _read_folders(_ROOT / "build")
-    spared = {step.name for step in steps if step.needs in absent}
-    kinds = "\nUNION ALL BY NAME ".join(
-        f"SELECT {literal(kind.name)} AS kind, * FROM (\n{kind.select}\n)"
-        for kind in finding_kinds()
-        if kind.needs not in absent and spared.isdisjoint(re.findall(r"\w+", kind.select))
+def _build_files() -> list[View]:
+    return _read_folders(_ROOT / "build")
+
+
+def build_steps(kinds: Iterable[View] | None = None) -> dict[str, View]:
+    """The tables and macros of the files in `build/`, by name, with some kinds of finding or by default all."""
+    rows = "".join(
+        f"UNION ALL BY NAME SELECT {literal(kind.name)} AS kind, * FROM (\n{kind.select}\n)\n"
+        for kind in (finding_kinds() if kinds is None else kinds)
     )
     return {
-        step.name: replace(step, select=step.select.replace(_KINDS, kinds), is_table=not step.parameters)
-        for step in steps
-        if step.name not in spared
+        step.name: replace(step, select=step.select.replace(_KINDS, rows), is_table=not step.parameters)
+        for step in _build_files()
     }

@@ -18,13 +18,13 @@ _NESTED = {"list", "array", "struct", "map"}
 
 def flattened(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """The same rows in types that BI tools can read. Nested values become JSON."""
-    columns = []
+    changed = []
     for column, kind in zip(map(identifier, rows.columns), rows.types, strict=True):
         if kind.id in _NESTED:
-            columns.append(f"to_json({column})::VARCHAR AS {column}")
-        else:
-            columns.append(f"{column}::{_PLAIN[kind.id]} AS {column}" if kind.id in _PLAIN else column)
-    return rows.select(", ".join(columns))
+            changed.append(f"to_json({column})::VARCHAR AS {column}")
+        elif kind.id in _PLAIN:
+            changed.append(f"{column}::{_PLAIN[kind.id]} AS {column}")
+    return rows.select(f"* REPLACE ({', '.join(changed)})") if changed else rows
 
 
 def write_described(

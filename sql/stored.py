@@ -70,6 +70,9 @@ def stored_views(
         error = damage.get(table.name) if damage else None
         opened = () if error else tuple(files.get(table.name, ()))
         clocked = tuple(files.get(events.TPU_EVENTS.name, ())) if table == events.EVENT_STATS else ()
+        meanings = IDENTITY | descriptions(table.columns)
+        if not (error or opened or clocked):
+            return View(name, table.doc, meanings, no_rows(IDENTITY, table), sources=("_profiles",), schema=schema)
         rows = _rows(table, list(map(locate, opened)), only_folders, error)
         if clocked:
             error = damage.get(events.TPU_EVENTS.name) if damage else None
@@ -77,7 +80,6 @@ def stored_views(
             rows = unpacking.with_device_clock(rows, file_rows(columns, list(map(locate, clocked)), error))
             opened += () if error else clocked
         select = _select(table, masking.masked_rows(table, rows))
-        meanings = IDENTITY | descriptions(table.columns)
         return View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
 
     own_views = {}
@@ -111,6 +113,11 @@ def file_rows(columns: Iterable[pa.Field], paths: list[str], error: str | None, 
     fields = ", ".join(f'{name}={{name: {name}, type: "{kind}", default_value: NULL}}' for name, kind in types.items())
     shape = f"schema = '{{{fields}}}'::{_SCHEMA}" if is_declared else "union_by_name = true"
     return f"read_parquet([{', '.join(map(literal, paths))}], {shape}, hive_partitioning = false)"
+
+
+def no_rows(keys: Iterable[str], table: Table) -> str:
+    """The query of a table without files, after some columns of text. It is far quicker to plan than the usual one."""
+    return "FROM " + file_rows([*(pa.field(key, pa.string()) for key in keys), *table.columns], [], None)
 
 
 def _keys(table: Table) -> list[pa.Field]:

@@ -26,12 +26,16 @@ def use_safe_optimizers(database: duckdb.DuckDBPyConnection) -> None:
         database.execute(_KEEP_VIEWS_WHOLE)
 
 
-def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table) -> None:
-    """For a few small profiles, use one thread and fewer optimizers, since more cost more than they save."""
+def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table) -> bool:
+    """For a few small profiles, use one thread and fewer optimizers, since more cost more than they save.
+
+    Gives whether they are such.
+    """
     size, events = (sum(filter(None, profiles[name].to_pylist())) for name in ("batch_bytes", "events"))
-    if len(profiles) <= _FEW_PROFILES and size <= _FEW_BYTES and events <= _FEW_EVENTS:
+    if are_few := len(profiles) <= _FEW_PROFILES and size <= _FEW_BYTES and events <= _FEW_EVENTS:
         ((needless,),) = database.execute(_NEEDLESS).fetchall()
         database.execute(f"SET threads = 1; SET disabled_optimizers = {literal(needless)}")
+    return are_few
 
 
 def freeze(database: duckdb.DuckDBPyConnection, *views: str) -> None:

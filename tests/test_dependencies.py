@@ -5,6 +5,7 @@ import json
 import duckdb
 
 from podlake.schemas import TABLES
+from podlake.sql.answered import view_name
 from podlake.sql.definitions import build_steps, finding_kinds, packaged_views
 from podlake.sql.dependencies import in_order, sources_of
 
@@ -30,10 +31,13 @@ def test_the_sources_of_every_file_are_those_that_duckdbs_parser_finds():
     assert {name: sources for name, sources in missed.items() if sources} == {}
 
 
-def test_what_a_step_needs_is_a_stored_table():
-    assert {step.needs for step in (*build_steps().values(), *finding_kinds())} - {None} < {
-        each.name for each in TABLES
-    }
+def test_what_a_step_needs_is_a_table_and_a_kind_needs_its_own_part():
+    tables = {*map(view_name, TABLES), *build_steps()}
+    for step in (*build_steps().values(), *finding_kinds()):
+        for need in step.needs.split(" or ") if step.needs else ():
+            table, _, part = need.partition(".")
+            assert table in tables
+            assert not part or f"part = '{part}'" in step.select
 
 
 def test_a_text_a_comment_and_a_cte_are_no_sources():

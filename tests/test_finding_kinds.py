@@ -40,11 +40,12 @@ def test_every_kind_has_a_title_a_colour_and_advice(example_lake):
     assert [kind for kind, title, colour, advice in rows if not (title and advice and colour in colours)] == []
 
 
-def test_a_kind_gives_only_the_columns_that_all_share(sample_lake):
+def test_a_kind_gives_only_the_columns_that_all_share(sample_lake, monkeypatch):
     lake, key = Lake.at(sample_lake), [pa.field("run_id", pa.string()), pa.field("capture", pa.string())]
     given = {"_replays": pa.schema([*key, *REPLAYS.columns]), "_host_delays": HOST_DELAYS.schema}
     given["_call_waits"] = CALL_WAITS.schema
     given["_predictions"] = pa.schema([*key, ("is_predictable", pa.bool_())])
+    monkeypatch.setattr(Build, "_is_needed", lambda *_: True)
     build = Build(Contents(lake, catalog.catalog(lake)), given, LIMITS)
     for name, schema in given.items():
         build.give(name, schema.empty_table())

@@ -6,6 +6,7 @@ The views are found in `sql/views/` and the dumps in the fixture `sample`, so a 
 import gzip
 import json
 import shutil
+from unittest import mock
 
 import pytest
 from conftest import make_pod
@@ -116,9 +117,9 @@ def measured_build(opened):
     build = building.Build(opened.contents, given, LIMITS)
     for name, rows in given.items():
         build.give(name, rows)
-    files = definitions.build_steps()
-    steps = {name: step for name, step in build._views.items() if step.is_table and name in files}
-    build.make(steps)
+    steps = {name: step for name, step in definitions.build_steps().items() if step.is_table}
+    with mock.patch.object(building.Build, "_is_needed", return_value=True):
+        build.make(steps)
     return ((f"build {name}", most_rows(build.database, step.select)) for name, step in steps.items())
 
 

@@ -79,9 +79,8 @@ def _written(contents: Contents) -> list[_Record]:
     with build.database as database:
         build.make(replaying.VIEWS)
         _replay(build, contents, records)
-        build.make(build.tables)
         build.give("_versions", _keyed(list(records), version_id=[each["version_id"] for each in records.values()]))
-        tables = {table.name: _rows(database, table) for table in _SMALL_TABLES if view_name(table) in build.tables}
+        tables = {table.name: _rows(database, table) for table in _SMALL_TABLES if build.has_rows(view_name(table))}
     by_version = {record["version_id"]: record for record in records.values()}
     for name, rows in tables.items():
         for found in pc.value_counts(rows["version_id"]).to_pylist():

@@ -6,7 +6,7 @@
 -- replay's `_trusted_replays` and `_stragglers` for waits among hosts.
 WITH candidates AS (
     SELECT
-        NULL::VARCHAR AS run_id, NULL::VARCHAR AS capture, NULL::VARCHAR AS host,
+        '' AS kind, NULL::VARCHAR AS run_id, NULL::VARCHAR AS capture, NULL::VARCHAR AS host,
         NULL::DOUBLE AS lost_ms_per_step, NULL::DOUBLE AS lost_fraction, NULL::BOOLEAN AS is_estimate,
         NULL::VARCHAR AS op_name, NULL::VARCHAR AS iterator, NULL::VARCHAR AS source_line, NULL::BIGINT[] AS steps,
         NULL::VARCHAR AS evidence,
@@ -21,7 +21,7 @@ WITH candidates AS (
         -- The finding shows if `judged_fraction` reaches this column of `thresholds`.
         NULL::VARCHAR AS threshold, NULL::DOUBLE AS judged_fraction, NULL::DOUBLE AS fragmentation
     WHERE false
-    UNION ALL BY NAME {kinds}
+    {kinds}
 ),
 numbered AS MATERIALIZED (SELECT row_number() OVER () AS id, * FROM candidates WHERE judged_fraction > 0)
 SELECT

@@ -11,7 +11,7 @@
 -- subject_fraction: The subject's share of the saving.
 -- products_cause: What slows the costliest product among these ops, if anything does.
 -- is_assumed: Most of the saving is such a half.
--- @needs device_times
+-- @needs _device_times
 WITH captures AS MATERIALIZED (
     SELECT
         run_id, capture, hardware, has_matrix_units, recorded_us, steady_period_ms, device_compute_ms, busy_us,

@@ -1,6 +1,6 @@
 -- The rows of `serving_kernels`.
 --
--- @needs podlake_serving_kernel_times
+-- @needs _serving_kernel_times
 SELECT
     run_id, run, capture, phase, row_number() OVER (own ORDER BY sum(self_ps) DESC, name) AS rank, name, is_expert,
     sum(calls)::BIGINT AS calls, sum(self_ps) / 1e6 AS self_us,

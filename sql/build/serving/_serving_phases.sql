@@ -1,6 +1,6 @@
 -- The rows of `serving_phases`. A rate that rests on less than half of the device's time would mislead.
 --
--- @needs podlake_serving_times
+-- @needs _serving_times
 SELECT
     run_id, run, capture, phase, count(*) AS steps,
     sum(s.wall_ms) / nullif(sum(sum(s.wall_ms)) OVER (PARTITION BY run_id, capture), 0) AS time_fraction,

@@ -1,6 +1,6 @@
 -- The rows of `serving_steps`. Hosts without collectives are engines of their own, however alike their batches are.
 --
--- @needs podlake_serving_times
+-- @needs _serving_times
 WITH devices AS (
     SELECT
         profile_id, count(DISTINCT device) AS devices,

@@ -1,6 +1,6 @@
 -- The rows of `serving_summary`, with what `_pace_changes` matches.
 --
--- @needs podlake_serving_times
+-- @needs _serving_times
 WITH steps AS MATERIALIZED (FROM _serving_steps WHERE NOT is_warmup),
 -- Each running request waits once for each step. Where their number is unknown, a step counts once.
 waits AS (

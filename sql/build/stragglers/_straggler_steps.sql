@@ -1,4 +1,6 @@
 -- One row per aligned step and host with a collective: whether it held the others up, by the replay if there is one.
+--
+-- @needs _pods
 SELECT
     e.* REPLACE (
         coalesce(d.device, e.device) AS device,

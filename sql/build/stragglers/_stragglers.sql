@@ -1,4 +1,6 @@
 -- One row per host that held the others up: by the capture's replay, or else summed from the estimates of its steps.
+--
+-- @needs _straggler_steps or _trusted_replays
 WITH hosts AS (
     SELECT
         run_id, capture, host, profile_id,

@@ -1,6 +1,6 @@
 -- The rows of `channels`.
 --
--- @needs collective_times
+-- @needs _collective_times
 SELECT
     run_id, run, capture, program, channel_id,
     min(op) FILTER (kind = 'send') AS send_op,

@@ -1,6 +1,6 @@
 -- The rows of `collective_stats`. The rates leave out the calls whose peers were not recorded, if others' were.
 --
--- @needs collective_times
+-- @needs _collective_times
 WITH sums AS (
     SELECT *, is_minimum = bool_and(is_minimum) OVER same AS is_rated FROM _collective_sums
     WINDOW same AS (PARTITION BY run_id, capture, program, op, kind, payload_bytes, process_group, replica_groups)

@@ -2,7 +2,7 @@
 --
 -- algorithm_bytes: The size by which nccl-tests rates a collective, which for a gather is that of the result.
 -- bus_bytes: What crosses each device's link, if all links are used evenly.
--- @needs collective_times
+-- @needs _collective_times
 WITH calls AS (
     SELECT
         c.*, parallelism, is_awaited, blocked_ps / 1e6 AS blocked_us, coalesce(is_steady, false) AS is_steady,

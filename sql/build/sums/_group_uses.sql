@@ -3,7 +3,7 @@
 -- A message under 256 KiB takes mostly latency. One from 4 MiB shows what the link can do, and between accelerators
 -- every link but plain Ethernet gives over 5 GB/s.
 --
--- @needs collective_times
+-- @needs _collective_times
 WITH sums AS (
     SELECT
         s.*, hardware, steady_steps, collective_ms,

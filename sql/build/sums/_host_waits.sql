@@ -1,6 +1,6 @@
 -- The rows of `host_waits`.
 --
--- @needs collective_times
+-- @needs _collective_times
 WITH calls AS (
     SELECT run_id, run, capture, host, profile_id, device, aligned_index, awaited_host, waiting_us, transfer_us
     FROM collectives

@@ -1,6 +1,6 @@
 -- The rows of `program_stats`.
 --
--- @needs podlake_program_runs
+-- @needs _program_runs
 WITH runs AS MATERIALIZED (FROM _program_runs),
 counts AS (
     SELECT run_id, capture, program, max(executions) AS executions, count(*) AS devices, max(variants) AS variants

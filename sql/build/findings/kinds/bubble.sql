@@ -1,6 +1,6 @@
 -- A pipeline's stages would wait for each other even if none were slow and transfers took no time.
 --
--- @needs collective_times
+-- @needs _trusted_replays
 SELECT
     run_id, capture, bubble_ms AS lost_ms_per_step, bubble_ms / replayed_ms AS lost_fraction,
     format(

@@ -1,4 +1,6 @@
 -- Transfers, and copies between devices, that no compute hides.
+--
+-- @needs _step_losses.communication or _trusted_replays
 WITH exchanges AS (
     SELECT profile_id, op_name, source_line
     FROM (

@@ -1,4 +1,6 @@
 -- Functions are traced and compiled while the steps run.
+--
+-- @needs _step_losses.compile
 WITH functions AS (
     SELECT profile_id, arg_max(function, ps) AS function
     FROM (

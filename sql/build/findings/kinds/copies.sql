@@ -1,4 +1,6 @@
 -- XLA's own copies and changes of layout.
+--
+-- @needs _op_losses.copies
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, op_name, source_line,
     format('{} of device time is in copies and changes of layout, led by {}.', affected_percent, op_name)

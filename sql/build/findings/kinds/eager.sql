@@ -1,4 +1,6 @@
 -- Ops are dispatched one at a time from Python, outside any compiled function.
+--
+-- @needs _step_losses.eager
 SELECT
     run_id, capture, l.host, lost_ms_per_step, lost_fraction, steps,
     caller_line AS source_line,

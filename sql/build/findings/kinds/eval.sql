@@ -1,4 +1,6 @@
 -- Steps stop while the model is evaluated.
+--
+-- @needs _step_losses.eval
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     coalesce(if(setup.framework = 'pytorch' AND source_line IS NULL, NULL, subject), 'evaluation') AS subject,

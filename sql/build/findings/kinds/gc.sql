@@ -1,4 +1,6 @@
 -- Steps stop while Python's garbage collector is run.
+--
+-- @needs _step_losses.gc
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     coalesce(nullif(subject, 'garbage_collection'), 'garbage collection') AS subject,

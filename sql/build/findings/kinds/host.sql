@@ -1,4 +1,6 @@
 -- Steps wait for other code on the host, such as logging. Without a device, this includes time that nothing explains.
+--
+-- @needs _step_losses.host
 SELECT
     run_id, capture, l.host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     coalesce(subject, 'the code before ' || if(delay = 'gap', call, NULL), 'code on the host that was not recorded')

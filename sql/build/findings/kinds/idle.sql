@@ -1,4 +1,6 @@
 -- A device is idle, and the host records nothing that explains it.
+--
+-- @needs _step_losses.idle
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps,
     'the time in which the ' || device || ' has no work' AS subject,

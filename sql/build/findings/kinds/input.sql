@@ -1,4 +1,6 @@
 -- Steps wait for a pipeline, a loader, infeed or a copy to the device.
+--
+-- @needs _step_losses.input
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line, iterator,
     coalesce(subject, if(hardware = 'CPU' OR lacks_devices, 'the input pipeline', 'the copy of each batch')) AS subject,

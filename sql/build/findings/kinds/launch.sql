@@ -1,4 +1,6 @@
 -- Work ends sooner than the host dispatches more: the framework's own overhead.
+--
+-- @needs _step_losses.launch
 SELECT
     run_id, capture, l.host, lost_ms_per_step, lost_fraction, steps, op_name,
     coalesce(source_line, launchers[1].user_line) AS source_line,

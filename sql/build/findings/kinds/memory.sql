@@ -1,6 +1,6 @@
 -- An allocator is close to failing: full, nearly so and fragmented, or growing. This costs no step time until it does.
 --
--- @needs memory_peaks
+-- @needs _memory_peaks
 WITH holders AS (
     SELECT profile_id, allocator, arg_max(op_name, (allocation_bytes::DOUBLE * occurrences, op_name)) AS op_name
     FROM _memory_holders

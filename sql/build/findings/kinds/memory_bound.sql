@@ -1,4 +1,6 @@
 -- Ops near the peak memory bandwidth that narrower types would speed up.
+--
+-- @needs _op_losses.memory_bound
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(

@@ -1,4 +1,6 @@
 -- A device waits for its program's copies to and from the host's memory, or for an optimizer on the CPU and its copies.
+--
+-- @needs _step_losses.offload
 WITH copies AS (
     SELECT
         run_id, capture,

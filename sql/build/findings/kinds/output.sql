@@ -1,4 +1,6 @@
 -- A device waits for its copies to the host.
+--
+-- @needs _step_losses.output
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps,
     caller_line AS source_line,

@@ -1,4 +1,6 @@
 -- Matrix ops whose tiles are partly padding.
+--
+-- @needs _op_losses.padding
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line,
     format(

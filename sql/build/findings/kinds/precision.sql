@@ -1,4 +1,6 @@
 -- A GPU job that computes in 32 bits, or a TPU's 32-bit matrix ops.
+--
+-- @needs _op_losses.precision
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(

@@ -1,4 +1,6 @@
 -- The backward pass repeats the forward pass to save memory that is not short.
+--
+-- @needs _op_losses.recompute
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line,
     format(

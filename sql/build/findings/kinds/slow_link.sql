@@ -1,6 +1,6 @@
 -- Some hosts' transfers take longer than those of their peers, for the same op and bytes.
 --
--- @needs collective_times
+-- @needs _trusted_replays
 SELECT
     run_id, capture, if(len(link.hosts) = 1, link.hosts[1], NULL) AS host,
     slow_link_ms AS lost_ms_per_step, slow_link_ms / replayed_ms AS lost_fraction,

@@ -1,4 +1,6 @@
 -- Matrix products that are far from their roofs for a known cause.
+--
+-- @needs _op_losses.slow_matmul
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(

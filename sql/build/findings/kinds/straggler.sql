@@ -1,4 +1,6 @@
 -- Some hosts hold the others up. A capture has one such finding, for all of them together.
+--
+-- @needs _stragglers
 WITH pods AS (
     SELECT
         run_id, capture,

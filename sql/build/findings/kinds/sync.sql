@@ -1,4 +1,6 @@
 -- The host waits for a GPU's results, as PyTorch's `.item()` does, and the GPU then waits for the host to catch up.
+--
+-- @needs _step_losses.sync
 SELECT
     run_id, capture, host, lost_ms_per_step, lost_fraction, steps, op_name, source_line,
     coalesce(if(setup.framework = 'pytorch' OR source_line IS NOT NULL, subject, NULL), 'the waits for results') AS subject,

@@ -1,4 +1,6 @@
 -- Matrix ops whose kernels use no Tensor Cores.
+--
+-- @needs _op_losses.tensor_cores
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(

@@ -1,4 +1,6 @@
 -- Chains of memory-bound ops that one kernel could do.
+--
+-- @needs _op_losses.unfused
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(

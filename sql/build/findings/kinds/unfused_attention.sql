@@ -1,4 +1,6 @@
 -- Attention that is written out as products and a softmax, so that its scores pass through memory.
+--
+-- @needs _op_losses.unfused_attention
 SELECT
     run_id, capture, lost_ms_per_step, lost_fraction, true AS is_estimate, op_name, source_line, subject,
     format(
