@@ -43,7 +43,21 @@ _AGGREGATES = [
     name for name, view in packaged_views().items() if not (name.startswith("_") or view.parameters or name in _DETAIL)
 ]
 # What many of those read, each after its sources.
-_SHARED = ("_history", "_summaries", "_overview", "_captures", "_jobs", "_periods", "bottlenecks", "problems", "fleet")
+_SHARED = (
+    "_history",
+    "_summaries",
+    "_overview",
+    "_captures",
+    "_jobs",
+    "_periods",
+    "bottlenecks",
+    "problems",
+    "fleet",
+    "_step_counts",
+    "_scope_costs",
+    "_op_work",
+    "_op_stats",
+)
 
 
 class _Table(NamedTuple):

@@ -73,9 +73,9 @@ def generated(opened: OpenLake, *, is_served: bool) -> dict[str, object]:
     return {"MEANINGS": _meanings(opened), "KINDS": kinds, "LAKE": opened.contents.lake.uri, "IS_SERVED": is_served}
 
 
-def fleet_tables(database: duckdb.DuckDBPyConnection) -> dict[str, Rows]:
-    """The tables of the fleet's page."""
-    return {section.name: Reader(database, section).take() for section in sections.FLEET}
+def fleet_tables(database: duckdb.DuckDBPyConnection, shown: Iterable[sections.Section]) -> dict[str, Rows]:
+    """Some tables of the fleet's page."""
+    return {section.name: Reader(database, section).take() for section in shown}
 
 
 def last_ingest(database: duckdb.DuckDBPyConnection) -> str | None:

@@ -12,7 +12,7 @@ class Section:
     Attributes:
         query: By default, the whole view.
         needs: The private view of a stored table. If that has no rows then neither has this, so nothing is planned.
-        tab: The server sends it only once a tab is opened whose `needs` is a section with the same `tab`.
+        tab: A served page lacks it. A capture's page loads all with the same `tab` once a tab `needs` one of them.
     """
 
     name: str
@@ -166,7 +166,7 @@ FLEET = [
     Section("fleet_losses", "lost_device_seconds DESC, dimension, value, kind", limit=_ALL),
     Section("trends", "run, position", limit=_ALL),
     Section("fleet_stragglers", "runs DESC, lost_fraction DESC, host"),
-    Section("fleet_ops", "rank", limit=200),
+    Section("fleet_ops", "rank", limit=200, tab="ops"),
     Section("problems", "severity, run, capture, host, code", "FROM problems WHERE severity <> 'info'"),
 ]
 

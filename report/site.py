@@ -71,7 +71,7 @@ def write_report(
             preparing.share(part, preparing.with_rows([*sections.CAPTURE, *sections.HOST], part.contents))
             timelines.write(part.database, write)
             captures += _write_captures(part, write)
-        fleet = pages.fleet_tables(database)
+        fleet = pages.fleet_tables(database, sections.FLEET)
         regressions = (diff for diff in pages.regressions(fleet["trends"]) if diff not in compared)
         compared |= {diff: pages.diff_tables(database, diff) for diff in regressions}
         listed = list(map(pages.listed_diff, compared.values()))

@@ -26,7 +26,7 @@ from podlake.sql.contents import Contents
 from podlake.sql.definitions import View, packaged_views
 from podlake.sql.dependencies import in_order
 from podlake.sql.namespaces import with_users_tables
-from podlake.sql.stored import IDENTITY, descriptions, stored_views
+from podlake.sql.stored import IDENTITY, StoredViews, descriptions
 from podlake.sql.text import identifier, literal
 
 _log = logging.getLogger(__name__)
@@ -42,6 +42,9 @@ _LOADED = {
     answered.LOADED: answered.COLUMNS,
 }
 del _LOADED["_profiles"]["rank"]  # In a view, `rank` is a position. A process's is `process_rank`.
+# No SQL reads these, and they are most of the records' bytes.
+_FILE_LISTS = ["own_tables", "batch_tables"]
+_NOT_LOADED = [*_FILE_LISTS, "tool_versions"]
 # DuckDB takes a path with a wildcard for a pattern, lists folders for it and cuts it at backslashes. SQL is UTF-8.
 _NO_PLAIN_PATH = re.compile(r"[*?\[\ud800-\udfff]")
 # A query with one of these may ask what views there are, or what they mean.
@@ -181,29 +184,33 @@ def _with_views(
     )
     tuning.use_safe_optimizers(database)
     locate = _locator(source, database)
-    stored, users = stored_views(profiles, locate)
-    own = stored | answered.answered_views(None, locate) | packaged_views() | dict(steps)
-    wanted = choose([name for name in {**own, **users} if not name.startswith("_")])
-    ordered = in_order(own, [name for name in wanted if name in own])
-    _load(database, "_profiles", profiles)
-    if _reads(ordered, "_labels"):
+    stored = StoredViews(profiles, locate)
+    own = stored.outlines | answered.OUTLINES | packaged_views() | dict(steps)
+    wanted = choose([name for name in {**own, **stored.users} if not name.startswith("_")])
+    outlines = in_order(own, [name for name in wanted if name in own])
+    _load(database, "_profiles", profiles.drop_columns(_NOT_LOADED))
+    if _reads(outlines, "_labels"):
         _load(database, "_labels", contents.labels)
-    if _reads(ordered, "_acceptances"):
+    if _reads(outlines, "_acceptances"):
         _load(database, "_acceptances", source.records(log.ACCEPTANCES))
-    records = None
-    if _reads(ordered, answered.LOADED):
+    fillers = {"_profiles": stored.filled}
+    if _reads(outlines, answered.LOADED):
         # A build reads no earlier answers: one that it has spared stays empty.
         records = answers.live(ANSWERS.schema.empty_table(), contents.captures) if steps else contents.answers
-        _load(database, answered.LOADED, records)
-        with_files = {} if steps else answered.answered_views(records, locate)
-        ordered = [with_files.get(view.name, view) for view in ordered]
-    made = {view.name for view in ordered}
-    tables = [view for name, view in users.items() if name in wanted or name in made]
+        _load(database, answered.LOADED, records.drop_columns(_FILE_LISTS))
+        fillers[answered.LOADED] = answered.AnsweredViews(records, locate).filled
+    made = {*wanted, *(view.name for view in outlines)}
+
+    def filled(damage: Mapping[str, str]) -> tuple[list[View], list[View]]:
+        """podlake's views and those of users' tables, with their queries."""
+        return (
+            [fillers[view.sources[0]](view, damage) if view.sources and not view.select else view for view in outlines],
+            [stored.filled(view, damage) for name, view in stored.users.items() if name in made],
+        )
+
+    ordered, tables = filled({})
     if not is_remote(source.uri) and (damage := damaged_tables(source, (view.files for view in (*ordered, *tables)))):
-        stored, users = stored_views(profiles, locate, damage)
-        stored |= answered.answered_views(records, locate, damage)
-        ordered = [stored[view.name] if view.files else view for view in ordered]
-        tables = [users[view.name] for view in tables]
+        ordered, tables = filled(damage)
     schemas, ordered = with_users_tables(ordered, tables, users_first)
     now = [] if steps else ordered
     statements = [*(f"CREATE SCHEMA {name}" for name in schemas), *(view.statement for view in now)]
@@ -229,12 +236,12 @@ def _load(database: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> Non
 def _describe(opened: OpenLake) -> None:
     """Put the descriptions where `duckdb_views()` and `duckdb_columns()` show them."""
     database, public, meanings = opened.database, opened.public(), opened.meanings()
-    statements = []
-    for name, view in public.items():
-        target = f"memory.main.{identifier(name)}"
-        statements.append(f"COMMENT ON {view.kind} {target} IS {literal(view.doc)}")
-        columns = f"SELECT name FROM pragma_table_info({literal(target)})"
-        for (column,) in () if view.parameters else database.execute(columns).fetchall():
-            if text := meanings[name].get(column):
-                statements.append(f"COMMENT ON COLUMN {target}.{identifier(column)} IS {literal(text)}")
+    targets = {name: f"memory.main.{identifier(name)}" for name in public}
+    statements = [f"COMMENT ON {view.kind} {targets[name]} IS {literal(view.doc)}" for name, view in public.items()]
+    # This binds each view once, and the comments then need not.
+    columns = f"""SELECT table_name, column_name FROM duckdb_columns()
+        WHERE database_name = 'memory' AND schema_name = 'main' AND table_name IN ({", ".join(map(literal, public))})"""
+    for name, column in database.execute(columns).fetchall():
+        if text := meanings[name].get(column):
+            statements.append(f"COMMENT ON COLUMN {targets[name]}.{identifier(column)} IS {literal(text)}")
     database.execute(f"BEGIN; {'; '.join(statements)}; COMMIT")

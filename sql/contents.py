@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.lake import Lake
 from podlake.lake.log import answers, catalog
 from podlake.schemas.answers import ANSWERS
 from podlake.schemas.table import OWN_PREFIX
 from podlake.sql import not_computed
+from podlake.sql.files import TableFiles
 
 _Key = TypeVar("_Key")
 
@@ -51,8 +51,7 @@ class Contents:
     @cached_property
     def filled(self) -> set[str]:
         """The private view of each stored table that has rows, of the profiles or of their answers."""
-        lists = (rows[name] for rows in (self.profiles, self.answers) for name in ("own_tables", "batch_tables"))
-        names = {name for each in lists for name in pc.list_flatten(each).unique().to_pylist()}
+        names = TableFiles(self.profiles, "folder_id").tables | TableFiles(self.answers, "run_id").tables
         return {f"_{name.removeprefix(OWN_PREFIX)}" for name in names}
 
     @cached_property

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
-from podlake.lake.layout import batch_file, own_file
 from podlake.schemas import TABLES, Table, events, log
 from podlake.schemas.table import OWN_PREFIX, TABLE_NAME, description
 from podlake.sql import masking, unpacking
 from podlake.sql.definitions import View
+from podlake.sql.files import TableFiles
 from podlake.sql.text import identifier, literal
 
 USERS_SCHEMA = "custom"
@@ -41,56 +41,46 @@ def descriptions(columns: Iterable[pa.Field]) -> dict[str, str]:
     return {column.name: description(column) for column in columns}
 
 
-def stored_views(
-    profiles: pa.Table, locate: Callable[[str], str], damage: Mapping[str, str] | None = None
-) -> tuple[dict[str, View], dict[str, View]]:
-    """The views of podlake's tables, and those of users' tables, each by name.
-
-    A table of podlake's has a private view, and a public one that a file in `views/` may replace.
+class StoredViews:
+    """The views of some live profiles' tables.
 
     Args:
-        profiles: The live profiles. Their records name every file, so nothing is listed or globbed.
         locate: Turns a name within the lake into what DuckDB can open.
-        damage: By table, the error that a query of it is to raise.
+
+    Attributes:
+        outlines: By name, the views of podlake's tables. Each has a private one, which lacks its query until it is
+            given to `filled`, and a public one that a file in `views/` may replace.
+        users: The same for users' tables, which have only one.
     """
-    # Each table's files. The inner dict is a set that keeps its order.
-    files: dict[str, dict[str, None]] = defaultdict(dict)
-    per_profile = set()
-    columns = ("folder_id", "version_id", "batch_id", "own_tables", "batch_tables")
-    for folder_id, version_id, batch_id, own, shared in zip(*(profiles[c].to_pylist() for c in columns), strict=True):
-        per_profile.update(own)
-        for name in own:
-            files[name][own_file(name, folder_id, version_id)] = None
-        for name in shared:
-            files[name][batch_file(name, batch_id)] = None
-    only_folders = profiles["folder_id"].unique().to_pylist() if len(profiles["run_id"].unique()) == 1 else []
 
-    def view(name: str, table: Table, schema: str = "main") -> View:
-        """The view of a table's live rows, under a name."""
-        error = damage.get(table.name) if damage else None
-        opened = () if error else tuple(files.get(table.name, ()))
-        clocked = tuple(files.get(events.TPU_EVENTS.name, ())) if table == events.EVENT_STATS else ()
-        meanings = IDENTITY | descriptions(table.columns)
-        if not (error or opened or clocked):
-            return View(name, table.doc, meanings, no_rows(IDENTITY, table), sources=("_profiles",), schema=schema)
-        rows = _rows(table, list(map(locate, opened)), only_folders, error)
-        if clocked:
-            error = damage.get(events.TPU_EVENTS.name) if damage else None
+    def __init__(self, profiles: pa.Table, locate: Callable[[str], str]) -> None:
+        self._files, self._locate = TableFiles(profiles, "folder_id"), locate
+        is_one_run = len(profiles["run_id"].unique()) == 1
+        self._only_folders = profiles["folder_id"].unique().to_pylist() if is_one_run else []
+        self._tables = {f"_{table.name.removeprefix(OWN_PREFIX)}": table for table in TABLES}
+        self.outlines = {}
+        for private, table in self._tables.items():
+            self.outlines[private] = View(private, table.doc, {}, "", sources=("_profiles",))
+            self.outlines[table.name] = View(table.name, table.doc, {}, f"SELECT * FROM {private}", sources=(private,))
+        doc, self.users = "Written by a tool from outside podlake.", {}
+        for name in sorted(self._files.tables - {table.name for table in TABLES}):
+            if TABLE_NAME.fullmatch(name) and not name.startswith(OWN_PREFIX):
+                self._tables[name] = Table(name, doc, (), name in self._files.per_profile)
+                self.users[name] = View(name, doc, {}, "", sources=("_profiles",), schema=USERS_SCHEMA)
+
+    def filled(self, outline: View, damage: Mapping[str, str]) -> View:
+        """The view of a table's live rows. If `damage` names the table, a query raises that message."""
+        table = self._tables[outline.name]
+        error = damage.get(table.name)
+        opened = () if error else self._files.of(table.name)
+        rows = _rows(table, list(map(self._locate, opened)), self._only_folders, error)
+        if table == events.EVENT_STATS and (clocked := self._files.of(events.TPU_EVENTS.name)):
+            error = damage.get(events.TPU_EVENTS.name)
             columns = [log.VERSION_ID, *unpacking.file_columns(events.TPU_EVENTS)]
-            rows = unpacking.with_device_clock(rows, file_rows(columns, list(map(locate, clocked)), error))
+            rows = unpacking.with_device_clock(rows, file_rows(columns, list(map(self._locate, clocked)), error))
             opened += () if error else clocked
-        select = _select(table, masking.masked_rows(table, rows))
-        return View(name, table.doc, meanings, select, sources=("_profiles",), schema=schema, files=opened)
-
-    own_views = {}
-    for table in TABLES:
-        private = f"_{table.name.removeprefix(OWN_PREFIX)}"
-        own_views[private] = view(private, table)
-        own_views[table.name] = View(table.name, table.doc, {}, f"SELECT * FROM {private}", sources=(private,))
-    names = sorted(files.keys() - {table.name for table in TABLES})
-    users = [name for name in names if TABLE_NAME.fullmatch(name) and not name.startswith(OWN_PREFIX)]
-    doc = "Written by a tool from outside podlake."
-    return own_views, {name: view(name, Table(name, doc, (), name in per_profile), USERS_SCHEMA) for name in users}
+        select = _select(table, masking.masked_rows(table, rows)) if error or opened else no_rows(IDENTITY, table)
+        return replace(outline, columns=IDENTITY | descriptions(table.columns), select=select, files=opened)
 
 
 def _sql_type(kind: pa.DataType) -> str:

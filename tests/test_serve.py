@@ -204,6 +204,8 @@ def test_a_kernel_is_followed_to_its_line_in_a_browser_and_the_link_shows_it(lak
         page.set_default_timeout(120_000)
         expect.set_options(timeout=60_000)
         try:
+            page.goto(address)
+            expect(page.locator(".card", has_text="Top ops across the fleet")).to_contain_text("Self time")
             page.goto(f"{address}/{name_of(lake, 'train')}.html#tab=timeline&step=all")
             page.get_by_label("Find events").fill("needle")
             page.get_by_label("Next match").click()
@@ -264,6 +266,7 @@ def test_the_pages_are_the_static_ones_and_a_new_ingest_shows_on_reload(tmp_path
             for later in set(served.pop("tableFiles", {}).values()):
                 served["tables"] |= script_data(f"{address}/captures/{later}")
             if "diffs" in served:
+                served["tables"] |= script_data(f"{address}/fleet.js")
                 named, served["diffs"] = served["diffs"], script_data(f"{address}/diffs.js")
                 assert named[0].items() <= served["diffs"][0].items()
             for each in (served, written):

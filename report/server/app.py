@@ -53,6 +53,7 @@ def make_app(lake: Lake, vocabulary: Vocabulary) -> Starlette:
         "/index.html": answers.fleet,
         "/assets/{name:path}": answers.asset,
         "/runs/{name}.js": answers.run,
+        "/fleet.js": answers.fleet_tables,
         "/diffs.js": answers.diffs,
         "/diffs/{name}.html": answers.diff,
         "/captures/{name}.html": answers.capture,
@@ -107,6 +108,9 @@ class _Answers:
 
     def fleet(self, _: Request) -> Response:
         return HTMLResponse(self._site.refresh().fleet_page())
+
+    def fleet_tables(self, _: Request) -> Response:
+        return _script(self._site.last.fleet_script())
 
     def diffs(self, _: Request) -> Response:
         return _script(self._site.last.diffs_script())

@@ -53,6 +53,7 @@ class Moment:
         self._views, self._texts = views, texts
         self._contents = Contents(lake, catalog.catalog(lake))
         self._fleet: Kept[_Fleet] = Kept(1)
+        self._fleet_script: Kept[str] = Kept(1)
         runs, captures, readable = defaultdict(list), defaultdict(list), set()
         columns = (self._contents.profiles[name].to_pylist() for name in ("run_id", "capture", "status"))
         for row, (run_id, capture, status) in enumerate(zip(*columns, strict=True)):
@@ -70,8 +71,18 @@ class Moment:
         return self._part(self._captures, name)
 
     def fleet_page(self) -> str:
-        """The index. It lists its diffs without the figures, which take far longer."""
+        """The index, without what takes longest: the figures of its diffs, and the sums of all ops."""
         return self._fleet.get(None, self._make_fleet).page
+
+    def fleet_script(self) -> str:
+        """The tables that the index lacks."""
+
+        def make() -> str:
+            shown = [each for each in sections.FLEET if each.tab]
+            with self._opened(self._contents, shown) as opened:
+                return pages.data_script("tables", pages.fleet_tables(opened.database, shown))
+
+        return self._fleet_script.get(None, make)
 
     def diffs_script(self) -> str:
         """The index's diffs with their figures."""
@@ -158,8 +169,9 @@ class Moment:
         return text
 
     def _make_fleet(self) -> _Fleet:
-        with self._opened(self._contents, sections.FLEET) as opened:
-            tables = pages.fleet_tables(opened.database)
+        shown = [each for each in sections.FLEET if not each.tab]
+        with self._opened(self._contents, shown) as opened:
+            tables = pages.fleet_tables(opened.database, shown)
             as_of = pages.last_ingest(opened.database)
         listed = pages.regressions(tables["trends"])
         page = pages.fleet_page(tables, self._keys, list(listed.values()), as_of)

@@ -10,6 +10,7 @@ WITH files AS (
         -- Numbers are padded, so that 10 sorts after 9.
         [if(part[1] BETWEEN '0' AND '9', lpad(part, 20, '0'), part) FOR part IN regexp_extract_all(uri, '\d+|\D+')] AS path
     FROM _profiles
+    WHERE run_id IN (SELECT run_id FROM _profiles WHERE status = 'rejected')
 ),
 captures AS (
     FROM _dated_captures

@@ -15,6 +15,8 @@ import { kept, named, share, table } from "podlake/table";
 
 /** @import { Child, Column, PackedTables, Row, Tables } from "podlake/types" */
 
+const TOP_OPS = "Top ops across the fleet";
+
 /**
  * Says how many captures could not have shown a bottleneck.
  * @param {Row[]} captures
@@ -50,8 +52,9 @@ export function drawPage({ tables, links, diffs, asOf }) {
   /** @type {(label: string) => Column} */
   const run = (label) => ({ key: "run", label, link: pageOf, length: 40 });
   const whole = data.fleet_losses.find((row) => row.dimension === "fleet" && row.kind === "all");
-  // A served page comes without the figures of its diffs.
-  const judged = IS_SERVED && diffs.length > 0 && loadScript("diffs.js").then((script) => script.diffs);
+  // A served page comes without what takes longest.
+  const judged = IS_SERVED && diffs.length > 0 ? loadScript("diffs.js").then((script) => script.diffs) : diffs;
+  const ops = data.fleet_ops ?? loadScript("fleet.js").then((script) => unpack(script.tables).fleet_ops);
   /** @returns {Child} */
   const cards = () => [
     h(".title", h("", h("h1", "Fleet"), asOf && note(`Last ingest ${asOf}`))),
@@ -63,7 +66,7 @@ export function drawPage({ tables, links, diffs, asOf }) {
     ],
     throughputCard(data, run("Run")),
     costsCard(data),
-    diffs.length > 0 && (judged ? awaitedDiffs(judged) : diffsCard(diffs)),
+    diffs.length > 0 && onceLoaded("Comparisons", judged, diffsCard),
     listCard("Hosts that hold up several runs", data.fleet_stragglers, [
       "host",
       kept("runs"),
@@ -72,15 +75,17 @@ export function drawPage({ tables, links, diffs, asOf }) {
       "causes",
       run("Worst run"),
     ]),
-    listCard("Top ops across the fleet", data.fleet_ops, [
-      "op_name",
-      { key: "op_type", length: 24 },
-      "hardware",
-      "runs",
-      named("self_seconds", "Self time"),
-      share("self_fraction", "Share of its hardware"),
-      run("Worst run"),
-    ]),
+    onceLoaded(TOP_OPS, ops, (rows) =>
+      listCard(TOP_OPS, rows, [
+        "op_name",
+        { key: "op_type", length: 24 },
+        "hardware",
+        "runs",
+        named("self_seconds", "Self time"),
+        share("self_fraction", "Share of its hardware"),
+        run("Worst run"),
+      ]),
+    ),
     listCard("Data problems", data.problems, [
       run("Run"),
       { key: "severity", draw: severityBadge },
@@ -94,12 +99,18 @@ export function drawPage({ tables, links, diffs, asOf }) {
   frame("", ["Fleet"], h("main.page", drawn([], cards)));
 }
 
-/** @param {Promise<Row[]>} diffs */
-function awaitedDiffs(diffs) {
+/**
+ * Draws a card, or one that stands in for it while its rows are on their way.
+ * @param {string} title
+ * @param {Row[] | Promise<Row[]>} rows
+ * @param {(rows: Row[]) => Child} draw
+ */
+function onceLoaded(title, rows, draw) {
+  if (Array.isArray(rows)) return draw(rows);
   /** @param {string} text */
-  const saying = (text) => card("Comparisons", {}, empty(text));
-  const box = h(".stack", saying("Comparing…"));
-  diffs.then(diffsCard, (error) => saying(error.message)).then((content) => refill(box, content));
+  const saying = (text) => card(title, {}, empty(text));
+  const box = h(".stack", saying("Loading…"));
+  rows.then(draw, (error) => saying(error.message)).then((content) => refill(box, content));
   return box;
 }
 
