@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,6 +27,7 @@ from podlake.sql.text import identifier
 _ANSWERS = {view_name(table): table for table in answers.TABLES}
 _FINDINGS = view_name(answers.FINDINGS)
 _KEYS = [pa.field(name, pa.string()) for name in ("run_id", "run", "capture")]
+_statements: dict[str, duckdb.Statement] = {}
 
 
 class Build:
@@ -49,7 +51,7 @@ class Build:
         present = {name for names in listed for name in names.to_pylist()}
         self._is_filled = {view_name(table): table.name in present for table in TABLES}
         self._parts: dict[str, set[str]] = {}
-        if tuning.suit(self.database, contents.profiles):
+        if tuning.suit(self.database, contents.profiles, reads_events=False):
             # A view is planned again for each query that reads it, and its files are opened again.
             readers = Counter([*views, *(source for view in opened.views for source in view.sources or ())])
             for name, view in self._unmade.items():
@@ -75,7 +77,7 @@ class Build:
             if name == _FINDINGS:
                 view = build_steps(filter(self._is_possible, finding_kinds()))[name]
             self.make(sources_of(view.select) if view.sources is None else view.sources)
-            made = self.database.execute(view.statement)
+            made = self.database.execute(self._parsed(view))
             del self._unmade[name]
             if view.is_table:
                 self._is_filled[name] = made.fetchall() != [(0,)]
@@ -85,6 +87,14 @@ class Build:
         if name not in self._is_filled and name in self._unmade and self._is_needed(self._unmade[name]):
             self.make([name])
         return self._is_filled.get(name, False)
+
+    def _parsed(self, view: View) -> duckdb.Statement | str:
+        """What creates a view. One that is the same for every batch is parsed only once."""
+        if view.files or view.name == _FINDINGS:
+            return view.statement
+        if (text := view.statement) not in _statements:
+            (_statements[text],) = self.database.extract_statements(text)
+        return _statements[text]
 
     def _is_needed(self, view: View) -> bool:
         return view.needs is None or any(self._has(*need.split(".")) for need in view.needs.split(" or "))

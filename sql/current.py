@@ -146,7 +146,7 @@ def _contents_of(contents: Contents, shards: dict[str, list[int]], names: set[st
 
 def _open(contents: Contents, views: Sequence[str]) -> OpenLake:
     opened = open_contents(contents, views)
-    tuning.suit(opened.database, contents.profiles)
+    tuning.suit(opened.database, contents.profiles, reads_events=False)
     with suppress(duckdb.Error):  # Each view that reads a damaged file will say so.
         tuning.freeze(opened.database, *(name for name in _SHARED if name in {view.name for view in opened.views}))
     return opened

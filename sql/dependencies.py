@@ -12,7 +12,7 @@ from podlake.sql.definitions import View
 
 _NO_CODE = re.compile(r"--.*|'[^']*'")
 _SOURCE = re.compile(r"\b(?:FROM|JOIN)\s+([a-z_]\w*)")
-_CTE = re.compile(r"(\w+) AS (?:MATERIALIZED )?\(")
+_CTE = re.compile(r"\b(\w+) AS (?:MATERIALIZED )?\(")
 
 
 @cache

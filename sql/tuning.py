@@ -13,11 +13,12 @@ _FEW_PROFILES, _FEW_BYTES, _FEW_EVENTS = 400, 32 * 2**20, 5_000_000
 # A stored table gets `profile_id` from a join. If DuckDB may reorder that with the joins above it, it can first join
 # two tables on an id that is local to a profile, which pairs every profile with every other.
 _KEEP_VIEWS_WHOLE = "SET disabled_optimizers = 'projection_pullup'"
-_NEEDLESS = """SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN (
-    'build_side_probe_side', 'column_lifetime', 'cte_inlining', 'deliminator', 'empty_result_pullup',
-    'expression_rewriter', 'filter_pushdown', 'in_clause', 'join_filter_pushdown', 'join_order', 'limit_pushdown',
-    'top_n', 'unnest_rewriter', 'unused_columns'
-)"""
+# The optimizers that save more than they cost on a few small profiles, and those that do so only on their events.
+_USEFUL = {"cte_inlining", "deliminator", "empty_result_pullup", "filter_pushdown", "unused_columns"}
+_FOR_EVENTS = {
+    *("build_side_probe_side", "column_lifetime", "expression_rewriter", "in_clause", "join_filter_pushdown"),
+    *("join_order", "limit_pushdown", "top_n", "unnest_rewriter"),
+}
 
 
 def use_safe_optimizers(database: duckdb.DuckDBPyConnection) -> None:
@@ -26,14 +27,17 @@ def use_safe_optimizers(database: duckdb.DuckDBPyConnection) -> None:
         database.execute(_KEEP_VIEWS_WHOLE)
 
 
-def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table) -> bool:
+def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table, *, reads_events: bool = True) -> bool:
     """For a few small profiles, use one thread and fewer optimizers, since more cost more than they save.
 
     Gives whether they are such.
     """
     size, events = (sum(filter(None, profiles[name].to_pylist())) for name in ("batch_bytes", "events"))
     if are_few := len(profiles) <= _FEW_PROFILES and size <= _FEW_BYTES and events <= _FEW_EVENTS:
-        ((needless,),) = database.execute(_NEEDLESS).fetchall()
+        kept = _USEFUL | _FOR_EVENTS if reads_events else _USEFUL
+        needless = ",".join(
+            name for (name,) in database.execute("FROM duckdb_optimizers()").fetchall() if name not in kept
+        )
         database.execute(f"SET threads = 1; SET disabled_optimizers = {literal(needless)}")
     return are_few
 
