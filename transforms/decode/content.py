@@ -55,13 +55,13 @@ class Content:
             pass
         return str(self._digest)
 
-    def _pieces(self) -> Iterator[bytes]:
+    def _pieces(self, most: int = PIECE_BYTES) -> Iterator[bytes]:
         self._file.seek(0)
         if self.codec is None:
-            yield from iter(partial(self._file.read, PIECE_BYTES), b"")
+            yield from iter(partial(self._file.read, most), b"")
             return
         size = 0
-        for piece in self._gunzip() if self.codec == "gzip" else self._unzstd():
+        for piece in self._gunzip(most) if self.codec == "gzip" else self._unzstd():
             size += len(piece)
             check_expansion(self._file.tell(), size)
             yield piece
@@ -69,7 +69,7 @@ class Content:
     def head(self, size: int) -> bytes:
         """The first `size` bytes, or all if there are fewer."""
         head = b""
-        for piece in self._pieces():
+        for piece in self._pieces(size):
             if len(head := head + piece[:size]) >= size:
                 break
         return head[:size]
@@ -92,7 +92,7 @@ class Content:
             at += len(piece)
         return room
 
-    def _gunzip(self) -> Iterator[bytes]:
+    def _gunzip(self, most: int) -> Iterator[bytes]:
         """Yield the pieces of a gzip stream, and note whether it was cut."""
         stream, packed = zlib.decompressobj(wbits=31), b""
         while packed := packed or self._file.read(_PACKED_BYTES):
@@ -101,7 +101,7 @@ class Content:
                     continue
                 stream = zlib.decompressobj(wbits=31)
             try:
-                piece = stream.decompress(packed, PIECE_BYTES)
+                piece = stream.decompress(packed, most)
             except zlib.error as error:
                 raise self._corrupt() from error
             packed = stream.unused_data if stream.eof else stream.unconsumed_tail

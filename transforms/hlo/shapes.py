@@ -106,9 +106,13 @@ class Shape(NamedTuple):
 
     def _bytes(self, elements: int) -> int:
         """The bytes that so many elements of its type take, rounded up."""
-        width = re.search(r"\d+", self.type)
-        bits = int(width[0]) if width else 8 if self.type == "pred" else 0
-        return min(-(-elements * bits // 8), 2**62)
+        return min(-(-elements * _bits(self.type) // 8), 2**62)
+
+
+@functools.lru_cache(2**6)
+def _bits(element_type: str) -> int:
+    width = re.search(r"\d+", element_type)
+    return int(width[0]) if width else 8 if element_type == "pred" else 0
 
 
 def _numbers(text: str) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Array = NDArray[Any]
 
 # Odd, and drawn anew in each process, so that no file's ids can be made to collide.
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
+_arrow_type = cache(pa.from_numpy_dtype)
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
@@ -30,7 +32,7 @@ def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
     """Numbers or booleans, NULL where not `valid`."""
     bitmap = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bitmap, pa.py_buffer(data)])
+    return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), [bitmap, pa.py_buffer(data)])
 
 
 def null_if_negative(values: Array) -> pa.Array:
@@ -40,15 +42,29 @@ def null_if_negative(values: Array) -> pa.Array:
 
 def to_dictionary(codes: Array, texts: pa.Array) -> pa.Array:
     """`texts[codes]`, NULL for -1, as a dictionary of only the texts in use: Parquet stores it whole."""
-    # The spare last entry, here and in `renumbered`, is the one that a code of -1 picks.
-    codes, used = codes.astype(np.intp, copy=False), np.zeros(len(texts) + 1, bool)
-    used[codes] = True
-    used = used[:-1]
+    slots = np.zeros(len(texts) + 1, np.int32)
+    slots[0] = -1
     if texts.null_count:
-        used &= to_numpy(texts.is_valid())
-    renumbered = np.append(np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1), -1).astype(np.int32)
-    indices = null_if_negative(renumbered.take(codes))
-    return pa.DictionaryArray.from_arrays(indices, texts.filter(to_arrow(used)).cast(pa.string()), safe=False)
+        slots[1:] -= to_numpy(texts.is_null())
+    indices, used = np.empty(len(codes), np.int32), np.empty(min(len(texts), len(codes)), np.int32)
+    count = _renumber(for_kernel(codes, np.int32), slots, indices, used)
+    in_use = texts.take(to_arrow(used[:count])).cast(pa.string())
+    return pa.DictionaryArray.from_arrays(null_if_negative(indices), in_use, safe=False)
+
+
+@kernel
+def _renumber(codes: Array, slots: Array, indices: Array, used: Array) -> int:
+    """Number the codes as they appear, and count them. `slots[code + 1]` holds the number plus 1, or -1 for NULL."""
+    count = 0
+    for row in range(len(codes)):
+        slot = np.uint64(codes[row] + 1)
+        if slot >= np.uint64(len(slots)):
+            raise IndexError
+        if not slots[slot]:
+            used[count], slots[slot] = codes[row], count + 1
+            count += 1
+        indices[row] = max(slots[slot] - 1, -1)
+    return count
 
 
 def lengths_at(values: pa.Array, positions: Array) -> Array:

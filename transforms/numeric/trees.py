@@ -118,6 +118,13 @@ def _inherit(first: Array, second: Array, label: Array, stack: Array) -> None:
     for root in range(len(label)):
         if label[root] != UNSET:
             continue
+        # Most events have one parent, which comes before them.
+        above = second[root]
+        if first[root] == NONE and above < root:
+            label[root] = NONE
+            if above != NONE:
+                label[root] = max(label[above], NONE)
+            continue
         stack[0], label[root], height = root, _VISITING, 1
         while height:
             event = stack[height - 1]

@@ -20,6 +20,7 @@ from podlake.transforms.normalize.ops.xla_transfers import is_async_half
 from podlake.transforms.normalize.timeline.durations import executions, total_and_self
 from podlake.transforms.numeric.arrays import extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.timed_ops import on_devices
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import jax
 from podlake.transforms.vocabulary import xla as xla_names
@@ -32,7 +33,9 @@ def hlo_times(profile: Profile) -> dict[Table, pa.Table]:
     xla, timeline, count = profile.costed, profile.timeline, len(profile.costed.ops)
     if not count or isinstance(xla, GraphOps):  # Those have FLOPs, but no bytes, and are only the matrix ops.
         return {}
-    total, self_ps = total_and_self(timeline, xla.events)
+    events, total, self_ps, _ = on_devices(profile)
+    if events is not xla.events:
+        total, self_ps = total_and_self(timeline, xla.events)
     total, self_ps = sum_by(xla.op, total, count), sum_by(xla.op, self_ps, count)
     framework_op = profile.ops.op[xla.examples]
     activity = extremes(xla.op, profile.activity[xla.events].astype(np.int64), count)[0].tolist()

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.schemas import Table
 from podlake.schemas.inputs import INPUT_TIMES
 from podlake.transforms.normalize import Profile
-from podlake.transforms.normalize.selections import host_ops
 from podlake.transforms.normalize.timeline.durations import total_and_self
-from podlake.transforms.numeric.arrays import Array, group, sum_by, to_numpy
+from podlake.transforms.normalize.timeline.name_lists import fitting
+from podlake.transforms.numeric.arrays import Array, group, sum_by
 from podlake.transforms.numeric.intervals import covered
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.timed_ops import on_host
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import python, tensorflow, tf_data
 from podlake.transforms.vocabulary.names import exactly
@@ -41,11 +41,12 @@ def _sum(key: Array, times: tuple[Array, Array], describe: Callable[[int], Row])
 
 
 def _ops(profile: Profile) -> Iterator[Row]:
-    ops, events = profile.ops, host_ops(profile)
-    is_input = to_numpy(pc.match_substring_regex(ops.types, exactly(tf_data.ITERATOR_TYPE) | tensorflow.ENQUEUE_TYPE))
-    if not (chosen := is_input.take(ops.op[events])).any():
+    ops = profile.ops
+    is_input = fitting(ops.types, exactly(tf_data.ITERATOR_TYPE) | tensorflow.ENQUEUE_TYPE)
+    if not is_input.any():
         return
-    total, self_ps = total_and_self(profile.timeline, events)
+    events, total, self_ps, _ = on_host(profile)
+    chosen = np.flatnonzero(is_input.take(ops.op.take(events)))
     op = ops.op[events[chosen]]
 
     def describe(call: int) -> Row:

@@ -9,11 +9,11 @@ from podlake.schemas import Table
 from podlake.schemas.times import OP_TIMES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.xla_transfers import is_async_half
-from podlake.transforms.normalize.selections import device_ops, device_work, host_ops
-from podlake.transforms.normalize.steps.event_steps import step_index
-from podlake.transforms.normalize.timeline.durations import executions, span_and_busy, total_and_self
-from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, sum_by, sum_known
+from podlake.transforms.normalize.selections import device_work
+from podlake.transforms.normalize.timeline.durations import executions, span_and_busy
+from podlake.transforms.numeric.arrays import extremes, greatest_by, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.timed_ops import TimedOps, on_devices, on_host, step_sums
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary.activities import op_class
 from podlake.transforms.vocabulary.op_names import FrameworkOp, stable_name
@@ -23,70 +23,60 @@ _COSTS = ("flops", "bytes_accessed")
 
 def op_times(profile: Profile) -> dict[Table, pa.Table]:
     """A row for each framework op on the host and on the devices, and one for the idle time of each side."""
-    return {OP_TIMES: pa.concat_tables([OP_TIMES.schema.empty_table(), *_host_rows(profile), *_device_rows(profile)])}
+    return {OP_TIMES: pa.concat_tables([OP_TIMES.empty, *_host_rows(profile), *_device_rows(profile)])}
 
 
 def _host_rows(profile: Profile) -> list[pa.Table]:
     """The host's ops and its threads' idle time, as two tables; none if it ran no op."""
     timeline = profile.timeline
-    if not len(events := host_ops(profile)):
+    if not len(events := (timed := on_host(profile)).events):
         return []
     by_thread = np.split(events, np.unique(np.searchsorted(events, timeline.line_ends)))
     idle = sum(span - busy for span, busy in (span_and_busy(timeline, thread) for thread in by_thread))
-    return [_sum_up(profile, "host", events), _idle_row("host", idle)]
+    return [_sum_up(profile, "host", timed), _idle_row("host", idle)]
 
 
 def _device_rows(profile: Profile) -> list[pa.Table]:
     """The devices' ops and their idle time, as two tables; none if they did no work."""
     timeline = profile.timeline
     planes = [device.plane for device in profile.devices if not device.plane.is_sparse_core]
-    if not len(events := device_ops(profile)):
+    if not len((timed := on_devices(profile)).events):
         return []
     times = (span_and_busy(timeline, device_work(timeline, plane), plane) for plane in planes)
     idle = sum(span - busy for span, busy in times)
-    return [_sum_up(profile, "device", events), _idle_row("device", idle)]
+    return [_sum_up(profile, "device", timed), _idle_row("device", idle)]
 
 
-def _sum_up(profile: Profile, placement: str, events: Array) -> pa.Table:
+def _sum_up(profile: Profile, placement: str, timed: TimedOps) -> pa.Table:
     """A row for each framework op among some events, with its times, count and costs."""
-    timeline, ops, count = profile.timeline, profile.ops, len(profile.ops.names)
-    # A part is one of an op's instructions or kernels. Events are first summed in cells of op, part and step.
-    parts = profile.xla.on("cpu").at(events, NONE) if placement == "host" else timeline.name_codes(events)
-    steps = step_index(profile, events)
-    cell, first = group(ops.op[events], parts, steps)
-    parts, steps, example = parts[first], steps[first], events[first]
-    del first
-    total, self_ps = total_and_self(timeline, events)
-    op, eager = ops.op[example], np.flatnonzero(ops.is_eager[events])
-    total, eager_ps = sum_by(ops.op[events], total, count), sum_by(op[cell[eager]], self_ps[eager], count)
-    self_ps, runs = sum_by(cell, self_ps, len(op)), sum_by(cell, executions(timeline, events), len(op))
-    # An op can be several kernels, of which the longest says what it does.
+    timeline, ops, count, events = profile.timeline, profile.ops, len(profile.ops.names), timed.events
+    # A part is one of an op's instructions or kernels.
+    of_event, eager = ops.op.take(events), np.flatnonzero(ops.is_eager.take(events))
+    part, first = group(
+        of_event, profile.xla.on("cpu").at(events, NONE) if placement == "host" else timeline.name_codes(events)
+    )
+    op = of_event[first]
+    total, self_ps, runs = (
+        sum_by(part, each, len(op)) for each in (timed.total_ps, timed.self_ps, executions(timeline, events))
+    )
+    del part
+    # An op can be several kernels, of which the longest says what it does, and the most frequent how often it ran.
     longest = greatest_by(op, self_ps, count)
     used = np.flatnonzero(longest != NONE)
-    activity = profile.activity[example[longest[used]]]
-    del cell, example
+    activity = profile.activity[events[first[longest[used]]]]
     names, types = ops.names.take(used), ops.types.take(used)
-
-    # One execution of an op can be several kernels or instructions, so its most frequent one gives the count.
-    part, first = group(op, parts)
-    occurrences = extremes(op[first], sum_by(part, runs, len(first)), count)[1]
-    del part, parts, runs
-
     is_half = np.array([each.core != "gpu" and is_async_half(each) for each in profile.xla.ops], bool)
-    step, first = group(op, steps)
-    per_step = sum_by(step, self_ps, len(first)) * (steps[first] != NONE)
     return OP_TIMES.from_columns(
         placement=[placement] * len(used),
         op_name=names,
         op_type=types,
         op_class=[op_class(each) for each in activity.tolist()],
         stable_name=[stable_name(op) for op in map(FrameworkOp, names.to_pylist(), types.to_pylist())],
-        occurrences=occurrences[used],
-        total_ps=total[used],
+        occurrences=extremes(op, runs, count)[1][used],
+        total_ps=sum_by(op, total, count)[used],
         self_ps=sum_by(op, self_ps, count)[used],
-        eager_ps=eager_ps[used],
-        in_steps_ps=sum_by(op[first], per_step, count)[used],
-        step_squares=sum_by(op[first], per_step.astype(np.float64) ** 2, count)[used],
+        eager_ps=sum_by(of_event[eager], timed.self_ps[eager], count)[used],
+        **{name: sums[used] for name, sums in step_sums(of_event, timed.steps, timed.self_ps, count).items()},
         has_async_half=np.isin(used, ops.op[profile.xla.among(is_half).owners]),
         **{name: cost.take(used) for name, cost in _costs(profile, placement).items()},
     )

@@ -11,11 +11,12 @@ from podlake.schemas import Table
 from podlake.schemas.model import PROGRAM_RUNS
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.programs import split_program_name, unsigned
-from podlake.transforms.normalize.selections import device_ops, host_ops
 from podlake.transforms.normalize.timeline import Timeline
 from podlake.transforms.numeric import trees
 from podlake.transforms.numeric.arrays import Array, extremes, group, null_if_negative
+from podlake.transforms.numeric.search import last_at_most
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.timed_ops import on_devices, on_host
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import jax, tensorflow, tpu
 
@@ -82,9 +83,10 @@ def _recorded(profile: Profile) -> _Runs | None:
 def _gathered(profile: Profile) -> _Runs | None:
     """Rebuild the executions on GPUs, or else on the host, by grouping ops by the call or XLA run behind them."""
     timeline, xla = profile.timeline, profile.xla
-    work = device_ops(profile)
-    work = timeline.timed(work if len(work) else host_ops(profile))
     functions, function_names = profile.framework.compiled_calls(timeline)
+    if not len(functions) and not xla.ops:
+        return None
+    work = timeline.timed(work if len(work := on_devices(profile).events) else on_host(profile).events)
     call, op = profile.links.spread(functions, functions)[work], xla.of_events(work)
     names: dict[tuple[str, str | None], int] = {}
     of_op = [
@@ -95,13 +97,14 @@ def _gathered(profile: Profile) -> _Runs | None:
     # XLA's programs go by their own names, except within a `tf.function`, of which they are only parts.
     is_jitted = timeline.host_kinds(jax.JITTED_CALL)[timeline.kind[functions]] & bool(names)
     own = np.array([*(names.setdefault(each, len(names)) for each in function_names), NONE])
-    caller = np.where(call == NONE, len(functions), np.searchsorted(functions, call))
+    caller = last_at_most(functions, call)  # `NONE` picks the last entries.
     name = np.where(np.append(is_jitted, True)[caller], name, own[caller])
     if not (keep := name != NONE).any():
         return None
     work, call, op, name = work[keep], call[keep], op[keep], name[keep]
-    plane = np.searchsorted([each.events.stop for each in timeline.planes if each.lines], work, side="right")
-    run, first = group(plane, name, call, _turns(timeline, work, group(plane, name)[0], op, call == NONE))
+    plane = last_at_most(np.array([each.events.stop for each in timeline.planes if each.lines]), work)
+    turns = [_turns(timeline, work, group(plane, name)[0], op, call == NONE)] if call.min() == NONE else []
+    run, first = group(plane, name, call, *turns)
     start, end = timeline.extents(work, run, len(first))
     # A copy can overtake the unrecorded work that holds the first step up. That wait is queueing.
     began = min((int(spans.start[0]) for spans in profile.steps.spans if len(spans.start)), default=0)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.transforms.normalize import Profile
+from podlake.transforms.normalize.timeline.name_lists import fitting
 from podlake.transforms.vocabulary import jax, parallelism, pytorch, recorders, tensorflow, xla
 from podlake.transforms.vocabulary.activities import MATRIX_TYPE
 from podlake.transforms.vocabulary.names import Names
@@ -23,7 +23,7 @@ def trains(profile: Profile) -> bool | None:
         return True
     # Without JAX's name stacks or TensorFlow's paths, a backward product looks like a forward one.
     programs = {op.program for op in profile.xla.ops}
-    products = names.filter(pc.match_substring_regex(types, MATRIX_TYPE))
+    products = names.filter(fitting(types, MATRIX_TYPE))
     is_eager = len(profile.dispatches.events) and profile.dispatches.is_eager.all()
     if _fitting(products, parallelism.SCOPED_OP) and not is_eager and not any(map(xla.TORCH_GRAPH.fits, programs)):
         return False
@@ -47,4 +47,4 @@ def _torch_trains(profile: Profile) -> bool | None:
 
 
 def _fitting(texts: pa.Array, names: Names) -> bool:
-    return bool(pc.any(pc.match_substring_regex(texts, names)).as_py())
+    return bool(fitting(texts, names).any())

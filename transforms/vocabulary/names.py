@@ -9,6 +9,9 @@ from typing import Self, TypeVar
 
 _Meaning = TypeVar("_Meaning")
 
+# For so many names, a slow look-up keeps its answer. The profiles of a fleet mostly have the same names.
+REMEMBERED = 2**12
+
 
 class Names(str):
     """A class of names, as a pattern that both RE2 and Python's `re` understand. It may match anywhere in a name.
@@ -48,4 +51,7 @@ def exactly(*names: str) -> Names:
 
 def first_fit(rules: Iterable[tuple[_Meaning, Names]], name: str | None) -> _Meaning | None:
     """The meaning of the first rule that fits a name, or None."""
-    return next((meaning for meaning, names in rules if names.fits(name)), None)
+    for meaning, names in rules:
+        if names.fits(name):
+            return meaning
+    return None

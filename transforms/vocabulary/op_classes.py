@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from podlake.transforms.vocabulary import gpu
-from podlake.transforms.vocabulary.names import Names, first_fit
+from podlake.transforms.vocabulary.names import REMEMBERED, Names, first_fit
 from podlake.transforms.vocabulary.pytorch_ops import TRAFFIC
 
 MATMUL, ATTENTION, CONVOLUTION = MATRIX_CLASSES = ("matmul", "attention", "convolution")
@@ -141,11 +142,13 @@ _CATEGORY_RULES = (
 )
 
 
+@lru_cache(REMEMBERED)
 def class_of_op(op_type: str | None) -> str | None:
     """The class of a framework's op or of an XLA opcode; None if its name does not tell."""
     return None if not op_type or op_type.startswith("triton_") else first_fit(_OP_RULES, op_type)
 
 
+@lru_cache(REMEMBERED)
 def class_of_kernel(kernel: str) -> str | None:
     """The class of a kernel; None if its name does not tell.
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from podlake.lake import Lake
@@ -25,13 +26,17 @@ _SHUFFLED_BYTES = 8 * 2**20  # Dataflow's Streaming Engine refuses an element of
 def write_batch(batch: Sequence[Written], lake: Lake) -> list[Record]:
     """Write a file for each small table of some profiles, and give the records that name those files."""
     batch_id = new_id()
-    parts = defaultdict(list)
+    holders = defaultdict(list)
     for written in batch:
-        for name, data in written.small_tables.items():
-            rows = ipc.unpack(data)
-            parts[name].append(rows.add_column(1, log.RUN_ID.name, pa.repeat(written.record["run_id"], len(rows))))
-    for name, of_table in parts.items():
-        lake.write_batch(name, batch_id, pa.concat_tables(of_table, promote_options="permissive"))
+        for name in written.small_tables:
+            holders[name].append(written)
+    for name, own in holders.items():
+        parts = [ipc.unpack(written.small_tables[name]) for written in own]
+        rows = pa.concat_tables(parts, promote_options="permissive")
+        owner = np.repeat(np.arange(len(own)), list(map(len, parts)))
+        for place, key in enumerate((log.VERSION_ID, log.RUN_ID)):
+            rows = rows.add_column(place, key.name, pa.array([each.record[key.name] for each in own]).take(owner))
+        lake.write_batch(name, batch_id, rows)
     return [{"batch_id": batch_id} | written.record for written in batch]
 
 

@@ -32,8 +32,8 @@ Record = dict[str, Any]  # A row of `schemas.log.PROFILES`, and its `FAULT`.
 _log = logging.getLogger(__name__)
 # Nothing in the file causes these, so the file is worth another try even if it has not changed.
 _PASSING = ("unreadable", "out_of_memory")
-# These need the most memory, so they run while the other thread still writes tables, which needs little.
-_FIRST_TOOLS = ("wall_times", "step_times", "op_times", "scope_times", "program_runs", "idle_times")
+# These need the most memory, so they run one after another, while the other thread does what needs little.
+_LARGE_TOOLS = ("wall_times", "step_times", "idle_times", "op_times", "scope_times", "op_costs", "program_runs")
 _FEW_ROWS, _MANY_EVENTS = 2**17, 2**20
 
 
@@ -136,15 +136,17 @@ class Analysis:
             failures = [problem for table, rows in outputs.items() for problem in writer.attempt(table, [rows])]
             return ran, [ran.problem] if ran.problem else failures
 
-        order = sorted(range(len(self.tools)), key=lambda place: _turn(self.tools[place]))
-        tasks: list[Callable[[], Any]] = [store_tables, *(partial(run, self.tools[place]) for place in order)]
-        problems, *outcomes = run_all(tasks, is_large=len(profile.timeline) > _MANY_EVENTS)
-        return problems, [outcomes[order.index(place)] for place in range(len(order))]
+        outcomes: dict[int, tuple[ToolRun, list[Problem]]] = {}
 
+        def run_each(places: list[int]) -> None:
+            outcomes.update((place, run(self.tools[place])) for place in places)
 
-def _turn(tool: Tool) -> int:
-    """When a tool starts: those of `_FIRST_TOOLS` in that order, and then the rest."""
-    return _FIRST_TOOLS.index(tool.name) if tool.name in _FIRST_TOOLS else len(_FIRST_TOOLS)
+        places = list(enumerate(tool.name for tool in self.tools))
+        large = [place for wanted in _LARGE_TOOLS for place, name in places if name == wanted]
+        turns = [large, *([place] for place, name in places if name not in _LARGE_TOOLS)]
+        tasks: list[Callable[[], Any]] = [store_tables, *(partial(run_each, turn) for turn in turns)]
+        problems = run_all(tasks, is_large=len(profile.timeline) > _MANY_EVENTS)[0]
+        return problems, [outcomes[place] for place in range(len(self.tools))]
 
 
 def _record(reading: Reading, problems: list[Problem]) -> Record:

@@ -32,18 +32,19 @@ class Writer:
         self.small_tables: dict[str, bytes] = {}
 
     def store(self, name: str, is_own_file: bool, chunks: Iterable[pa.Table]) -> None:
-        """Store rows, marked with the version's id, as a file or as bytes for a batch. Without rows, do nothing."""
-        stamped = map(self._stamp, filter(len, chunks))
-        file = own_file(name, self._run_id, self.version_id)
-        if is_own_file and not self._is_small:
+        """Store rows as a file, marked with the version's id, or as bytes for a batch. Without rows, do nothing."""
+        filled = filter(len, chunks)
+        if not is_own_file:
+            if parts := list(filled):
+                self.small_tables[name] = ipc.pack(pa.concat_tables(parts))
+            return
+        stamped, file = map(self._stamp, filled), own_file(name, self._run_id, self.version_id)
+        if not self._is_small:
             if self._lake.write(file, stamped):
                 self.own_tables.append(name)
         elif (first := next(stamped, None)) is not None:
-            if is_own_file:
-                self._held[file] = as_parquet(file, first, stamped)
-                self.own_tables.append(name)
-            else:
-                self.small_tables[name] = ipc.pack(pa.concat_tables([first, *stamped]))
+            self._held[file] = as_parquet(file, first, stamped)
+            self.own_tables.append(name)
 
     def add(self, table: Table, chunks: Iterable[pa.Table]) -> None:
         """Store a declared table's rows in the way that it asks for."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from podlake.transforms.hlo.costs import matrix_ops
 from podlake.transforms.hlo.program import Program
@@ -14,8 +14,10 @@ from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.programs import split_program_name
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, group, sum_by, to_numpy
+from podlake.transforms.normalize.timeline.name_lists import NameList, fitting
+from podlake.transforms.numeric.arrays import Array, for_kernel, group, sum_by
 from podlake.transforms.numeric.intervals import containing
+from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import jax, phases, tensorflow
 from podlake.transforms.vocabulary.activities import FUNCTION_CALL, MATRIX_TYPE
@@ -131,8 +133,8 @@ def _traits(xla: XlaOps, ops: Ops, work: Array, call: Array, count: int) -> Arra
     `work` are op events, and `call` says whose each is.
     """
 
-    def bit(value: int, texts: object, names: Names) -> Array:
-        return to_numpy(pc.match_substring_regex(texts, names)) * np.int8(value)
+    def bit(value: int, texts: pa.Array, names: Names) -> Array:
+        return fitting(texts, names) * np.int8(value)
 
     of_op = HAS_OPS | bit(MATRIX, ops.types, MATRIX_TYPE) | bit(BACKWARD, ops.names, phases.BACKWARD_OP)
     of_op |= bit(UPDATES, ops.types, tensorflow.UPDATE_TYPE) | bit(UPDATES, ops.names, jax.UPDATE_OP)
@@ -145,9 +147,14 @@ def _traits(xla: XlaOps, ops: Ops, work: Array, call: Array, count: int) -> Arra
             of_xla[position] |= MATRIX * bool(op.instruction and matrix_ops(op.instruction))
         found |= np.array([*of_xla, 0], np.int8).take(xla.of_events(work))
     traits = np.zeros(count, np.int8)
-    for value in (HAS_OPS, MATRIX, BACKWARD, UPDATES, RETURNS_STATE):
-        traits[call[found & value != 0]] |= value
+    _gather_bits(for_kernel(call, np.int32), found, traits)
     return traits
+
+
+@kernel
+def _gather_bits(call: Array, bits: Array, traits: Array) -> None:
+    for row in range(len(call)):
+        traits[call[row]] |= bits[row]
 
 
 def _program_traits(program: Program) -> int:
@@ -155,11 +162,11 @@ def _program_traits(program: Program) -> int:
 
     Its instructions are searched, because a fusion is named after only one of its ops.
     """
-    names = list({each.origin.op_name for each in program.by_id.values()})
+    names = NameList(pa.array({each.origin.op_name for each in program.by_id.values()}, pa.string()))
     traits = sum(
         value
         for value, wanted in ((BACKWARD, phases.BACKWARD_OP), (UPDATES, jax.UPDATE_OP))
-        if names and pc.any(pc.match_substring_regex(names, wanted)).as_py()
+        if names.fitting(wanted).any()
     )
     allocations = program.message.assignment.allocations
     taken, given = (

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -34,16 +36,21 @@ CHUNK_BYTES = 2**28  # Of text, since an Arrow string column ends at 2 GiB.
 def tables(profile: Profile, *, is_packed: bool = False) -> dict[Table, Iterator[pa.Table]]:
     """Each table as a lazy series of chunks, so that no large one is ever whole in memory.
 
-    If `is_packed`, the chunks have the columns that the lake stores.
+    If `is_packed`, the chunks have the columns that the lake stores: those of `schemas.packed`, less some that are
+    all NULL.
     """
     timeline, columns = profile.timeline, EventColumns(profile, is_packed)
     form = packed if is_packed else events
-    stats = _stats(form.EVENT_STATS, timeline, timeline.stats)
+
+    def of_side(table: Table, side: Side, read: Callable[[slice], Columns]) -> Iterator[pa.Table]:
+        return (_chunk(table, read(rows), is_packed) for rows in _ranges(timeline, side))
+
+    stats = _stats(form.EVENT_STATS, timeline, timeline.stats, is_packed)
     return {
-        events.HOST_EVENTS: _events(profile, form.HOST_EVENTS, "host", columns.host),
-        events.GPU_EVENTS: _events(profile, form.GPU_EVENTS, "gpu", columns.gpu),
-        events.TPU_EVENTS: _events(profile, form.TPU_EVENTS, "tpu", columns.tpu),
-        events.OTHER_EVENTS: _events(profile, form.OTHER_EVENTS, "other", columns.other),
+        events.HOST_EVENTS: of_side(form.HOST_EVENTS, "host", columns.host),
+        events.GPU_EVENTS: of_side(form.GPU_EVENTS, "gpu", columns.gpu),
+        events.TPU_EVENTS: of_side(form.TPU_EVENTS, "tpu", columns.tpu),
+        events.OTHER_EVENTS: of_side(form.OTHER_EVENTS, "other", columns.other),
         events.LINKS: _links(profile, form.LINKS),
         events.EVENT_STATS: stats if is_packed else chain(stats, _device_clock_stats(timeline)),
         events.EVENT_KINDS: _kinds(profile),
@@ -59,7 +66,7 @@ def profile_table(profile: Profile, name: str) -> pa.Table:
     """A whole table of those above, such as `host_events` or `devices`."""
     for table, chunks in tables(profile).items():
         if table.name == name:
-            whole = pa.concat_tables([table.schema.empty_table(), *(chunk.cast(table.schema) for chunk in chunks)])
+            whole = pa.concat_tables([table.empty, *(chunk.cast(table.schema) for chunk in chunks)])
             return whole.sort_by("event_id") if table == events.EVENT_STATS else whole
     raise KeyError(f"a profile has no table named {name!r}")
 
@@ -79,12 +86,25 @@ def _text_chunks(timeline: Timeline, rows: slice, lengths: Callable[[slice], Arr
         yield from map(slice, [chunk.start, *cuts], [*cuts, chunk.stop])
 
 
-def _events(profile: Profile, table: Table, side: Side, columns: Callable[[slice], Columns]) -> Iterator[pa.Table]:
-    """The chunks of the event table of one side."""
-    timeline, names = profile.timeline, profile.timeline.recorded_name_codes
+def _ranges(timeline: Timeline, side: Side) -> Iterator[slice]:
+    """The events of each chunk of one side's table."""
+    names = timeline.recorded_name_codes
     for stretch in merge_ranges(plane.events for plane in timeline.side(side)):
-        for rows in _text_chunks(timeline, stretch, lambda rows: lengths_at(timeline.texts, names(rows))):
-            yield table.from_columns(**columns(rows))
+        yield from _text_chunks(timeline, stretch, lambda rows: lengths_at(timeline.texts, names(rows)))
+
+
+def _chunk(table: Table, columns: Columns, is_packed: bool) -> pa.Table:
+    """Some rows of a table. A column that is None is NULL, and takes no room or time if the table `is_packed`."""
+    filled = {name: values for name, values in columns.items() if values is not None}
+    if is_packed:
+        return _narrowed(table, frozenset(filled)).from_columns(**filled)
+    return table.from_columns(**dict.fromkeys(columns, pa.nulls(len(filled[table.columns[0].name]))) | filled)
+
+
+@cache
+def _narrowed(table: Table, names: frozenset[str]) -> Table:
+    """A packed table with only some of its columns."""
+    return replace(table, columns=tuple(each for each in table.columns if each.name in names))
 
 
 def _links(profile: Profile, table: Table) -> Iterator[pa.Table]:
@@ -94,11 +114,11 @@ def _links(profile: Profile, table: Table) -> Iterator[pa.Table]:
         yield table.from_columns(from_id=found.causes[rows], to_id=found.effects[rows], kind=kind)
 
 
-def _stats(table: Table, timeline: Timeline, stats: Stats) -> Iterator[pa.Table]:
+def _stats(table: Table, timeline: Timeline, stats: Stats, is_packed: bool = False) -> Iterator[pa.Table]:
     """The chunks of a table of stats, whose first column names the owner."""
     for rows in _text_chunks(timeline, slice(0, len(stats)), stats.lengths):
         owners, columns = stats.columns(rows)
-        yield table.from_columns(**{table.columns[0].name: to_arrow(owners)}, **columns)
+        yield _chunk(table, {table.columns[0].name: to_arrow(owners), **columns}, is_packed)
 
 
 def _device_clock_stats(timeline: Timeline) -> Iterator[pa.Table]:

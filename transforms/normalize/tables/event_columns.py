@@ -16,14 +16,14 @@ from podlake.transforms.normalize.ops.programs import split_program_name
 from podlake.transforms.normalize.profile import Profile
 from podlake.transforms.normalize.timeline.stats import Sparse
 from podlake.transforms.numeric.arrays import Array, null_if_negative, to_arrow, to_dictionary, to_numpy
+from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.vocabulary import gpu
 from podlake.transforms.vocabulary.activities import COMPUTE, Activity
 
-Columns = dict[str, pa.Array]
+Columns = dict[str, pa.Array | None]  # None for a column that is NULL in all rows of its table.
 
 _NS = 1000
-_TEXTS = pa.dictionary(pa.int32(), pa.string())
 _GPU_CATEGORIES = {
     **dict.fromkeys(COMPUTE, "kernel"),
     Activity.OFFLOAD: "offload",
@@ -40,6 +40,20 @@ def _repeated(texts: pa.DictionaryArray, counts: Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(indices, texts.dictionary, safe=False)
 
 
+@kernel
+def _in_ns(picoseconds: Array, found: Array) -> bool:
+    """Fill `found` with some times in nanoseconds, and say whether all of them are whole ones."""
+    for row in range(len(found)):
+        found[row] = picoseconds[row] // _NS
+        if found[row] * _NS != picoseconds[row]:
+            return False
+    return True
+
+
+def _column(stat: Sparse, rows: slice) -> pa.Array | None:
+    return stat.column(rows) if len(stat.owners) else None
+
+
 class EventColumns:
     """Gives the columns of each event table for a range of a profile's events: the stored ones if `is_packed`."""
 
@@ -48,8 +62,11 @@ class EventColumns:
         self._integers: Callable[[str], Sparse] = cache(profile.timeline.stats.integers)
         self._texts: Callable[[str], Sparse] = cache(profile.timeline.stats.texts)
 
-    def other(self, rows: slice, *, in_ticks: bool = True) -> Columns:
+    def other(self, rows: slice) -> Columns:
         """The columns of `other_events`, which every event table has."""
+        return self._common(rows)
+
+    def _common(self, rows: slice, *, in_ticks: bool = True, has_device: bool = True) -> Columns:
         timeline, steps = self._timeline, self._profile.steps
         line_names, devices, derived = self._lines
         ends = np.clip(timeline.line_ends, rows.start, rows.stop)
@@ -57,7 +74,7 @@ class EventColumns:
         counts, step = counts[lines], steps.of_event[rows]
         return {
             "event_id": to_arrow(np.arange(rows.start, rows.stop, dtype=np.int32)),
-            "device": _repeated(to_dictionary(devices[lines], self._device_names), counts),
+            "device": _repeated(to_dictionary(devices[lines], self._device_names), counts) if has_device else None,
             "line": _repeated(self._text(line_names[lines]), counts),
             "name": self._text(timeline.recorded_name_codes(rows)),
             **self._times(rows, in_ticks),
@@ -65,23 +82,26 @@ class EventColumns:
             "step_index": null_if_negative(step),
             "parent_id": null_if_negative(timeline.parent[rows]),
             "depth": to_arrow(timeline.depth[rows].astype(np.int32)),
-            "occurrences": timeline.occurrences.column(rows),
+            "occurrences": _column(timeline.occurrences, rows),
             "derived": to_arrow(derived[lines].repeat(counts)),
             "line_id": to_arrow(lines.astype(np.int32).repeat(counts)),
             "kind_id": to_arrow(timeline.kind[rows]),
         }
 
     def host(self, rows: slice) -> Columns:
-        """The columns of `host_events`: the common ones, the framework op and the XLA op."""
-        ops = self._profile.ops
+        """The columns of `host_events`."""
+        return self._common(rows, has_device=False) | self._ops(rows)
+
+    def _ops(self, rows: slice) -> Columns:
+        """The columns for the framework op and the XLA op, on a host or a GPU."""
+        ops, programs = self._profile.ops, self._integers("program_id")
         return {
-            **self.other(rows),
             **self._op_columns(rows),
             "is_eager": to_arrow(ops.is_eager[rows], ops.op[rows] != NONE),
             "hlo_op": self._text_stat("hlo_op", rows),
             "hlo_module": self._text_stat("hlo_module", rows),
-            "program_id": self._integers("program_id").column(rows).view(pa.uint64()),
-            "correlation_id": self._integers("correlation_id").column(rows),
+            "program_id": _column(programs._replace(values=programs.values.view(np.uint64)), rows),
+            "correlation_id": _column(self._integers("correlation_id"), rows),
         }
 
     def gpu(self, rows: slice) -> Columns:
@@ -94,7 +114,8 @@ class EventColumns:
         events = np.arange(rows.start, rows.stop)
         launches, copies = (details_of(self._timeline, stat, events) for stat in ("kernel_details", "memcpy_details"))
         return {
-            **self.host(rows),
+            **self._common(rows),
+            **self._ops(rows),
             **launch_columns(launches),
             "category": to_dictionary(category, categories),
             "copied_bytes": copied_bytes(copies),
@@ -105,7 +126,7 @@ class EventColumns:
         kind = self._timeline.kind[rows].astype(np.intp)
         texts, numbers = self._tpu_kinds
         return {
-            **self.other(rows, in_ticks=False),
+            **self._common(rows, in_ticks=False),
             **self._op_columns(rows),
             **{name: self._text(codes.take(kind)) for name, codes in texts.items()},
             **{name: values.take(to_arrow(kind)) for name, values in numbers.items()},
@@ -121,8 +142,8 @@ class EventColumns:
         rest = {"nested_ps": to_arrow(duration - own)} if self._is_packed else {"self_ps": to_arrow(own)}
         if not (self._is_packed and in_ticks):
             return {"start_ps": to_arrow(start, is_timed), "duration_ps": to_arrow(duration), **rest}
-        tick, start_ticks, duration_ticks = _NS, start // _NS, duration // _NS
-        if (start_ticks * _NS != start).any() or (duration_ticks * _NS != duration).any():
+        tick, (start_ticks, duration_ticks) = _NS, np.empty((2, len(start)), np.int64)
+        if not (_in_ns(start, start_ticks) and _in_ns(duration, duration_ticks)):
             tick, start_ticks, duration_ticks = 1, start, duration
         return {
             "tick_ps": to_arrow(np.full(len(start), tick, np.int64)),
@@ -134,12 +155,12 @@ class EventColumns:
     def _device_clock(self, rows: slice) -> Columns:
         """The columns for a TPU's own clock."""
         types, offset_shift, duration_shift = (column[rows] for column in self._timeline.device_clock)
-        is_split_off, others = types != NO_VALUE, self._integers(DURATION_STAT).column(rows)
+        is_split_off, others = types != NO_VALUE, self._integers(DURATION_STAT)
         if not self._is_packed:
             restored = to_arrow(self._timeline.duration(rows) + duration_shift, is_split_off)
-            return {DURATION_STAT: pc.coalesce(restored, others)}
+            return {DURATION_STAT: pc.coalesce(restored, others.column(rows))}
         return {
-            DURATION_STAT: others,
+            DURATION_STAT: _column(others, rows),
             "is_clock_signed": to_arrow(types == INT, is_split_off),
             "offset_shift_ps": to_arrow(offset_shift),
             "duration_shift_ps": to_arrow(duration_shift),
@@ -149,10 +170,10 @@ class EventColumns:
         """The texts at some positions, as a dictionary column; NULL for `NONE`."""
         return to_dictionary(codes, self._timeline.texts)
 
-    def _text_stat(self, name: str, rows: slice) -> pa.Array:
+    def _text_stat(self, name: str, rows: slice) -> pa.Array | None:
         """A stat's texts as a dictionary column."""
         stat = self._texts(name)
-        return self._text(stat.dense(rows, NONE)) if len(stat.owners) else pa.nulls(rows.stop - rows.start, _TEXTS)
+        return self._text(stat.dense(rows, NONE)) if len(stat.owners) else None
 
     def _op_columns(self, rows: slice) -> Columns:
         """The columns `op_name` and `op_type`."""
@@ -165,7 +186,9 @@ class EventColumns:
         ops = self._profile.ops
         encoded = {"op_name": ops.names.dictionary_encode(), "op_type": ops.types.dictionary_encode()}
         # `NONE` is -1, so an event without an op takes the entry that is appended.
-        return {name: (np.append(to_numpy(each.indices), NONE), each.dictionary) for name, each in encoded.items()}
+        return {
+            name: (np.append(to_numpy(each.indices), np.int32(NONE)), each.dictionary) for name, each in encoded.items()
+        }
 
     @cached_property
     def _device_names(self) -> pa.Array:
@@ -179,7 +202,7 @@ class EventColumns:
         return to_numpy(recorded["name"]), to_numpy(recorded["plane"]), derived
 
     @cached_property
-    def _tpu_kinds(self) -> tuple[dict[str, Array], Columns]:
+    def _tpu_kinds(self) -> tuple[dict[str, Array], dict[str, pa.Array]]:
         """The columns that depend on an event's kind alone: text as positions, then numbers."""
         timeline = self._timeline
         stats, every = timeline.kind_stats, slice(0, len(timeline.kinds))

@@ -16,17 +16,16 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.transforms.decode import Space
 from podlake.transforms.normalize.timeline.aside import follow_order, set_aside, with_clock_of
 from podlake.transforms.normalize.timeline.device_clock import Times, split_off
 from podlake.transforms.normalize.timeline.impossible import LIMIT_PS, Window, find_impossible, problems_of
 from podlake.transforms.normalize.timeline.layout import Plane, Role, Side, read_planes
-from podlake.transforms.normalize.timeline.name_lists import NameList
+from podlake.transforms.normalize.timeline.name_lists import NameList, fitting, listed_if_few
 from podlake.transforms.normalize.timeline.stats import Sparse, Stats, Value
 from podlake.transforms.numeric import trees
-from podlake.transforms.numeric.arrays import Array, extremes, merge_ranges, rows_of, to_arrow, to_numpy
+from podlake.transforms.numeric.arrays import Array, extremes, group, merge_ranges, rows_of, to_numpy
 from podlake.transforms.numeric.search import last_at_most, rows_with
 from podlake.transforms.vocabulary import pytorch
 from podlake.transforms.vocabulary.names import Names
@@ -95,6 +94,10 @@ class Timeline:
 
     def job_facts(self) -> dict[str, Value]:
         """What the file states about its job, such as `rank` and `world_size`; empty if its recorder states nothing."""
+        return dict(self._job_facts)
+
+    @cached_property
+    def _job_facts(self) -> dict[str, Value]:
         return self.plane_stats.of(self._last_plane) if self.recorder.has_job_facts else {}
 
     @property
@@ -112,7 +115,9 @@ class Timeline:
 
     def strings(self, codes: Array) -> list[str]:
         """The texts at some positions."""
-        return list(self.texts.take(codes).to_pylist())
+        if self._listed_texts is None:
+            return list(self.texts.take(codes).to_pylist())
+        return list(map(self._listed_texts.__getitem__, codes.tolist()))
 
     def name_codes(self, events: Array | slice) -> Array:
         """The text position of each event's name."""
@@ -164,9 +169,8 @@ class Timeline:
         """Whether the text at each of `codes` fits the pattern `names`. Each distinct text is searched once."""
         if not len(codes):
             return np.zeros(0, bool)
-        encoded = to_arrow(codes).dictionary_encode()
-        found = pc.match_substring_regex(self.texts.take(encoded.dictionary), names)
-        return to_numpy(found).take(to_numpy(encoded.indices))
+        which, first = group(codes)
+        return fitting(self.texts.take(codes[first]), names).take(which)
 
     def host_kinds(self, names: Names) -> Array:
         """A mask over all kinds, true for the host's kinds whose name fits the pattern."""
@@ -178,7 +182,8 @@ class Timeline:
 
     def in_category(self, categories: Names) -> Array:
         """A mask of the kinds that PyTorch's profiler puts in one of some categories."""
-        return self.matches(self.kind_stats.texts("category").dense(slice(0, len(self.kinds)), 0), categories)
+        which, texts = self._categories
+        return texts.fitting(categories).take(which)
 
     def of_kinds(self, mask: Array) -> Array:
         """The events on host threads whose kinds are in a mask."""
@@ -203,6 +208,7 @@ class Timeline:
             self._kind_names = self._recorded_names.copy()
             self._kind_names[kinds] = len(self.texts) + to_numpy(spelt.indices)
             self.texts = pa.concat_arrays([self.texts, spelt.dictionary])
+            self._listed_texts = listed_if_few(self.texts)
 
     @cached_property
     def _host_kinds(self) -> tuple[Array, Array, NameList]:
@@ -214,6 +220,13 @@ class Timeline:
         kinds = np.flatnonzero(is_host[to_numpy(self.kinds["plane"])])
         codes, which = np.unique(self._kind_names[kinds], return_inverse=True)
         return kinds, which, NameList(self.texts.take(codes))
+
+    @cached_property
+    def _categories(self) -> tuple[Array, NameList]:
+        """Each kind's position in a list of the distinct categories, and that list."""
+        codes = self.kind_stats.texts("category").dense(slice(0, len(self.kinds)), 0)
+        which, first = group(codes)
+        return which, NameList(self.texts.take(codes[first]))
 
     @cached_property
     def threads(self) -> list[slice]:
@@ -235,6 +248,7 @@ class Timeline:
     def _lay_out(self, space: Space) -> None:
         """Take a space's planes and lines, and put its events on one clock."""
         self.texts, self.recorded_planes, self.recorded_lines = space.texts, space.planes, space.lines
+        self._listed_texts = listed_if_few(self.texts)
         self.planes = read_planes(space)
         self.lines = [line for plane in self.planes for line in plane.lines]
         self.line_ends = np.array([line.events.stop for line in self.lines], np.int64)

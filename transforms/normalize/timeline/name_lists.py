@@ -20,8 +20,18 @@ def _remembered(pattern: str) -> dict[str, bool]:
     return {}
 
 
+def listed_if_few(texts: pa.Array) -> list[str] | None:
+    """Some texts as a list, which is quicker to pick from than an array; None if there are too many for that."""
+    return texts.to_pylist() if len(texts) <= _FEW_NAMES and texts.nbytes <= _FEW_BYTES else None
+
+
+def fitting(names: pa.Array, pattern: str) -> Array:
+    """Whether each of some names holds a match of an RE2 pattern."""
+    return NameList(names).fitting(pattern)
+
+
 class NameList:
-    """Some distinct names.
+    """Some names.
 
     Arrow compiles a pattern for each search, which is a tenth of a small profile's time. But the profiles of a fleet
     mostly have the same names, so the answers for short lists are remembered.
@@ -29,7 +39,7 @@ class NameList:
 
     def __init__(self, names: pa.Array) -> None:
         self._names = names
-        self._listed = names.to_pylist() if len(names) <= _FEW_NAMES and names.nbytes <= _FEW_BYTES else None
+        self._listed = listed_if_few(names)
 
     def fitting(self, pattern: str) -> Array:
         """Whether each name holds a match of an RE2 pattern."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from podlake.transforms.decode import Space
-from podlake.transforms.decode.space import BYTES, DOUBLE, INT, TEXT, UINT
+from podlake.transforms.decode.space import BYTES, DOUBLE, INT, NO_VALUE, TEXT, UINT
 from podlake.transforms.numeric.arrays import (
     Array,
     as_integers,
@@ -22,6 +23,9 @@ from podlake.transforms.numeric.jit import kernel
 from podlake.transforms.numeric.search import extents_of, last_at_most
 
 Value = int | float | str | bytes
+
+_NUMBER_TYPES: dict[int, type[np.generic]] = {INT: np.int64, UINT: np.uint64, DOUBLE: np.float64}
+_COLUMNS = {INT: "int_value", UINT: "uint_value", DOUBLE: "double_value", TEXT: "text_value", BYTES: "bytes_value"}
 
 
 class Sparse(NamedTuple):
@@ -92,7 +96,7 @@ class Stats:
         self._owner, self._name, self._type, self._value = map(to_numpy, table.columns)
         shown = len(self._owner) if hidden is None else np.searchsorted(self._owner, self._owner.dtype.type(hidden))
         counts, first, stop = extents_of(self._name[:shown], self._name.max(initial=-1) + 1)
-        self._with_doubles = set(self._texts.take(np.unique(self._name[self._type == DOUBLE])).to_pylist())
+        self._with_doubles = set(np.unique(self._name[self._type == DOUBLE]).tolist())
         used = np.flatnonzero(counts)
         found = zip(*(each.tolist() for each in (used, counts[used], first[used], stop[used])), strict=True)
         # By name: its code, how many stats bear it, and the range of rows that they lie in.
@@ -107,7 +111,9 @@ class Stats:
 
     def _find(self, name: str, *types: int, among: slice | None = None) -> Sparse:
         """The raw values of a stat where it has one of some types; only for a range of owners if `among` is given."""
-        code, count, first, stop = self._codes.get(name, (0, 0, 0, 0))
+        if name not in self._codes:
+            return Sparse(np.empty(0, np.int64), np.empty(0, np.int64))
+        code, count, first, stop = self._codes[name]
         rows = slice(first, stop)
         if among:
             rows = slice(*np.searchsorted(self._owner, np.array([among.start, among.stop], self._owner.dtype)))
@@ -125,7 +131,7 @@ class Stats:
 
         A double that is a whole number counts too, since a tool that saves a file again can turn 5 into 5.0.
         """
-        if name not in self._with_doubles:
+        if name not in self._codes or self._codes[name][0] not in self._with_doubles:
             return self._find(name, INT, UINT, among=among)
         exact, doubles = self._find(name, INT, UINT, among=among), self._find(name, DOUBLE, among=among)
         is_whole, integers = as_integers(doubles.values.view(np.float64))
@@ -149,10 +155,15 @@ class Stats:
 
     def of(self, owner: int) -> dict[str, Value]:
         """All the stats of one owner."""
-        first, last = np.searchsorted(self._owner, [owner, owner + 1])
-        columns = [array.to_pylist() for array in self.columns(slice(first, last))[1].values()]
-        # A stat has a column for each type, of which at most one is set.
-        return {name: v for name, *values in zip(*columns, strict=True) for v in values if v is not None}
+        rows = slice(*np.searchsorted(self._owner, np.array([owner, owner + 1], self._owner.dtype)))
+        stats = zip(self._texts.take(self._name[rows]).to_pylist(), self._type[rows], self._value[rows], strict=True)
+        return {name: self._decoded(kind, bits) for name, kind, bits in stats if kind != NO_VALUE}
+
+    def _decoded(self, kind: int, bits: np.int64) -> Value:
+        """The value of one stat, given its type."""
+        if kind in (TEXT, BYTES):
+            return cast(Value, (self._texts if kind == TEXT else self._blobs)[bits].as_py())
+        return cast(Value, bits.view(_NUMBER_TYPES[kind]).item())
 
     def lengths(self, rows: slice) -> Array:
         """The bytes in each name and value of a range of stats."""
@@ -162,18 +173,23 @@ class Stats:
             lengths += lengths_at(held, np.where(types == wanted, values, 0))
         return lengths
 
-    def columns(self, rows: slice) -> tuple[Array, dict[str, pa.Array]]:
-        """The owners of a range of stats, and their `schemas.events.STAT` columns."""
+    def columns(self, rows: slice) -> tuple[Array, dict[str, pa.Array | None]]:
+        """The owners of a range of stats, and their `schemas.events.STAT` columns; None for a type that no stat has."""
         types, values = self._type[rows], self._value[rows]
-        is_bytes = types == BYTES
-        blobs = pa.nulls(len(types), pa.binary())
-        if is_bytes.any():
-            blobs = self._blobs.take(null_if_negative(np.where(is_bytes, values, -1)))
-        return self._owner[rows], {
-            "name": to_dictionary(self._name[rows], self._texts),
-            "int_value": to_arrow(values, types == INT),
-            "uint_value": to_arrow(values.view(np.uint64), types == UINT),
-            "double_value": to_arrow(values.view(np.float64), types == DOUBLE),
-            "text_value": to_dictionary(np.where(types == TEXT, values, -1), self._texts),
-            "bytes_value": blobs,
-        }
+
+        def column(wanted: int) -> pa.Array:
+            if wanted in _NUMBER_TYPES:
+                return to_arrow(values.view(_NUMBER_TYPES[wanted]), types == wanted)
+            positions = np.where(types == wanted, values.astype(np.int32), np.int32(-1))
+            return (
+                to_dictionary(positions, self._texts)
+                if wanted == TEXT
+                else self._blobs.take(null_if_negative(positions))
+            )
+
+        typed = {name: column(wanted) if wanted in self._types else None for wanted, name in _COLUMNS.items()}
+        return self._owner[rows], {"name": to_dictionary(self._name[rows], self._texts), **typed}
+
+    @cached_property
+    def _types(self) -> set[int]:
+        return {wanted for wanted in _COLUMNS if (self._type == wanted).any()}

@@ -20,7 +20,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.devices.gpu_details import details_of, launch_columns
 from podlake.transforms.normalize.ops.costs import costs_by
 from podlake.transforms.normalize.ops.xla_transfers import is_async_half
-from podlake.transforms.normalize.timeline.durations import executions, total_and_self
+from podlake.transforms.normalize.timeline.durations import executions
 from podlake.transforms.normalize.timeline.stats import Sparse
 from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
@@ -28,6 +28,7 @@ from podlake.transforms.tools.op_costs.fusion import Fusion, Link, find_fusions
 from podlake.transforms.tools.op_costs.kinds import Arrays, arrays_of, class_of, label
 from podlake.transforms.tools.op_costs.products import Cause, cause_of
 from podlake.transforms.tools.scope_times import PlacedOps, placed_ops
+from podlake.transforms.tools.timed_ops import step_sums
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import gpu, scopes
 from podlake.transforms.vocabulary import op_classes as classes
@@ -53,13 +54,16 @@ class _Kind(NamedTuple):
     has_costs: bool
 
 
+_STORED = [name for name in _Kind._fields if name in OP_COSTS.schema.names]
+
+
 def op_costs(profile: Profile) -> dict[Table, pa.Table]:
     """The rows of the devices' ops, or of the host's if no device ran any; and of the kernels, on GPUs."""
     if (placed := profile.once(placed_ops)) is None:
         return {}
     timeline, xla, events = profile.timeline, profile.costed, placed.events
     on_gpu = bool(timeline.is_on("stream", events[:1]).all())
-    self_ps, costed = total_and_self(timeline, events)[1], xla.of_events(events)
+    self_ps, costed = placed.self_ps, xla.of_events(events)
     names = timeline.name_codes(events) if on_gpu else np.zeros(len(events), np.int8)
     # A part is one kernel of one op.
     part, first = group(costed, profile.ops.op[events], names)
@@ -68,18 +72,19 @@ def op_costs(profile: Profile) -> dict[Table, pa.Table]:
     place = placed.place_of_clue[placed.clue]
     fusion, fusions = _fusions(profile, placed, place, links)
 
-    cell, first = group(part, place, fusion, placed.steps)
-    part, place, fusion, steps, cells = part[first], place[first], fusion[first], placed.steps[first], len(first)
+    in_steps = placed.steps != NONE
+    cell, first = group(part, place, fusion, in_steps)
+    part, place, fusion, in_steps, cells = part[first], place[first], fusion[first], in_steps[first], len(first)
     time, launches = sum_by(cell, self_ps, cells), sum_by(cell, executions(timeline, events), cells)
-    cell = Sparse(events, cell).at(xla.events, NONE)
-    calls = sum_by(cell + 1, xla.executions, cells + 1)[1:]
+    costed_cell = Sparse(events, cell).at(xla.events, NONE)
+    calls = sum_by(costed_cell + 1, xla.executions, cells + 1)[1:]
 
     use, first = group(part, place, fusion)
     numbers: dict[tuple[_Kind, int, int], int] = {}
     keys = zip(part[first].tolist(), place[first].tolist(), fusion[first].tolist(), strict=True)
     row = np.array([numbers.setdefault((kinds[at], where, how), len(numbers)) for at, where, how in keys])[use]
     described = [_describe(kind, placed, at, fusions[fused]) for kind, at, fused in numbers]
-    count, in_steps, row_of_use = len(numbers), steps != NONE, row[first]
+    count, row_of_use = len(numbers), row[first]
     has_costs = np.array([kind.has_costs for kind, *_ in numbers])
 
     def calls_among(mask: Array | bool) -> Array:
@@ -88,8 +93,6 @@ def op_costs(profile: Profile) -> dict[Table, pa.Table]:
         return np.where(has_costs, sum_by(row, calls * mask, count), most)
 
     use_ps = sum_by(use, time, len(first))
-    step, firsts = group(row, steps)
-    per_step = sum_by(step, time * in_steps, len(firsts))
     columns: dict[str, Any] = {name: [each[name] for each in described] for name in described[0]}
     columns["fused_calls"] = pa.array(np.array(columns["fused_calls"], float) * calls_among(True), from_pandas=True)
     tables = {
@@ -99,9 +102,8 @@ def op_costs(profile: Profile) -> dict[Table, pa.Table]:
             calls=calls_among(True),
             in_steps_calls=calls_among(in_steps),
             self_ps=sum_by(row, time, count),
-            in_steps_ps=sum_by(row[firsts], per_step, count),
-            step_squares=sum_by(row[firsts], per_step.astype(np.float64) ** 2, count),
-            **_costs(profile, np.where(cell == NONE, NONE, row[cell]), sum_by(row, time, count)),
+            **step_sums(row.take(cell), placed.steps, self_ps, count),
+            **_costs(profile, np.append(row, NONE)[costed_cell], sum_by(row, time, count)),
         )
     }
     if on_gpu:
@@ -197,7 +199,7 @@ def _describe(kind: _Kind, placed: PlacedOps, at: int, fusion: Fusion) -> dict[s
         "pass": place.pass_name,
         "user_line": place.line,
         "class": classes.OPTIMIZER if updates and kind.work_class not in classes.MATRIX_CLASSES else kind.work_class,
-        **{name: value for name, value in kind._asdict().items() if name in OP_COSTS.schema.names},
+        **{name: getattr(kind, name) for name in _STORED},
         **dict(zip(("batch", "m", "n", "k"), kind.product, strict=True)),
         **dict(zip(("cause", "cause_evidence", "filled_fraction"), kind.cause, strict=True)),
         **dict(zip(("remedy", "fused_calls", "fused_bytes_fraction", "fused_flops_fraction"), fusion, strict=True)),

@@ -13,15 +13,13 @@ from podlake.schemas import Table
 from podlake.schemas.model import LAUNCH_TIMES, SCOPE_TIMES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.work import Work, work_by
-from podlake.transforms.normalize.selections import device_ops, host_ops
-from podlake.transforms.normalize.steps.event_steps import step_index
-from podlake.transforms.normalize.timeline.durations import total_and_self
 from podlake.transforms.numeric.arrays import Array, extremes, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.scope_times.launches import launch_rows
 from podlake.transforms.tools.scope_times.places import Clues, ModelPlace, places
 from podlake.transforms.tools.scope_times.torch_clues import torch_clues
 from podlake.transforms.tools.scope_times.xla_clues import xla_clues
+from podlake.transforms.tools.timed_ops import TimedOps, on_devices, on_host, step_sums
 from podlake.transforms.tools.tool import built_in
 from podlake.transforms.vocabulary import gpu, recorders, scopes, tensorflow, tf_data
 from podlake.transforms.vocabulary import xla as xla_names
@@ -32,13 +30,14 @@ _CLASSES = ("compute", "collective")
 
 
 class PlacedOps(NamedTuple):
-    """The devices' ops, or the host's if no device ran any, with each one's step and its position among `clues`.
+    """The devices' ops, or the host's if no device ran any, with each one's self time, step and position in `clues`.
 
     `place_of_clue` gives each of those its position among the distinct `places`.
     """
 
     placement: str
     events: Array
+    self_ps: Array
     steps: Array
     clue: Array
     clues: list[Clues]
@@ -48,29 +47,28 @@ class PlacedOps(NamedTuple):
 
 def placed_ops(profile: Profile) -> PlacedOps | None:
     """Find where in the model each op lies; None without ops. Tools share the result through `Profile.once`."""
-    events, placement = device_ops(profile), "device"
-    if not len(events):
-        events, placement = host_ops(profile), "host"
-    if not len(events):
+    timed, placement = on_devices(profile), "device"
+    if not len(timed.events):
+        timed, placement = on_host(profile), "host"
+    if not len(events := timed.events):
         return None
     clue, clues = _CLUES[profile.timeline.recorder.name](profile, events)
     numbers: dict[ModelPlace, int] = {}
     place_of_clue = np.array([numbers.setdefault(place, len(numbers)) for place in places(clues)], np.int32)
-    steps = _steps(profile, events).astype(np.int32, copy=False)
-    return PlacedOps(placement, events, steps, clue, clues, place_of_clue, list(numbers))
+    return PlacedOps(
+        placement, events, timed.self_ps, _steps(profile, timed), clue, clues, place_of_clue, list(numbers)
+    )
 
 
 def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     """A row for each scope, pass and line: of the devices' ops, or of the host's if no device ran any."""
     if (placed := profile.once(placed_ops)) is None:
         return {}
-    placement, events, steps, clue, clues, row_of_clue, numbers = placed
+    placement, events, _, _, clue, clues, row_of_clue, numbers = placed
     launches = launch_rows(profile, events, clue, clues, [numbers[row] for row in row_of_clue.tolist()])
-    clue, steps, self_ps, costed_ps, work = _cells(profile, events, clue, steps)
-    row, count, in_steps = row_of_clue[clue], len(numbers), steps != NONE
+    clue, in_steps, self_ps, costed_ps, work = _cells(profile, placed)
+    row, count = row_of_clue[clue], len(numbers)
     computes, exchanges = (np.array([each.op_class == name for each in clues])[clue] for name in _CLASSES)
-    step, first = group(row, steps)
-    per_step = sum_by(step, self_ps * in_steps, len(first))
     scope, pass_name, line = zip(*numbers, strict=True)
     return {
         SCOPE_TIMES: SCOPE_TIMES.from_columns(
@@ -79,8 +77,7 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
             **{"pass": pass_name},
             user_line=line,
             self_ps=sum_by(row, self_ps, count),
-            in_steps_ps=sum_by(row[first], per_step, count),
-            step_squares=sum_by(row[first], per_step.astype(np.float64) ** 2, count),
+            **step_sums(row_of_clue.take(placed.clue), placed.steps, placed.self_ps, count),
             collective_ps=sum_by(row, self_ps * in_steps * exchanges, count),
             compute_ps=sum_by(row, self_ps * computes, count),
             costed_ps=sum_by(row, costed_ps * computes, count),
@@ -92,26 +89,25 @@ def scope_times(profile: Profile) -> dict[Table, pa.Table]:
     }
 
 
-def _cells(profile: Profile, events: Array, clue: Array, steps: Array) -> tuple[Array, Array, Array, Array, Work]:
-    """Sum events in cells of clue and step: each cell's clue, step, self time, time with known costs, and work."""
-    cell, first = group(clue, steps)
-    clue, steps, count = clue[first], steps[first], len(first)
-    work = work_by(profile, events, cell, count)
-    self_ps = total_and_self(profile.timeline, events)[1]
-    own = sum_by(cell, self_ps, count)
-    self_ps *= work.is_known
-    return clue, steps, own, sum_by(cell, self_ps, count), work
+def _cells(profile: Profile, placed: PlacedOps) -> tuple[Array, Array, Array, Array, Work]:
+    """Sum the ops in cells: each one's clue, whether it is in steps, self time, time with known costs, and work."""
+    in_steps = placed.steps != NONE
+    cell, first = group(placed.clue, in_steps)
+    work = work_by(profile, placed.events, cell, len(first))
+    costed_ps = sum_by(cell[work.is_known], placed.self_ps[work.is_known], len(first))
+    return placed.clue[first], in_steps[first], sum_by(cell, placed.self_ps, len(first)), costed_ps, work
 
 
-def _steps(profile: Profile, events: Array) -> Array:
+def _steps(profile: Profile, timed: TimedOps) -> Array:
     """Each op's step. One between two steps counts for the earlier, as it does in wall time."""
-    step = step_index(profile, events)
+    step = timed.steps
     if (is_loose := step == NONE).any() and not is_loose.all():
-        start = profile.timeline.start[events]
-        began, last = extremes(step[~is_loose], start[~is_loose], step.max() + 1)
-        order = np.argsort(began)
-        earlier = np.searchsorted(began[order], start[is_loose]) - 1
-        step[is_loose] = np.where((earlier >= 0) & (start[is_loose] < last.max()), order[earlier], NONE)
+        start, step = profile.timeline.start.take(timed.events), step.copy()
+        # The last entry is that of the loose ops.
+        began, last = (each[:-1] for each in extremes(step, start, step.max() + 2))
+        order, start = np.argsort(began), start[is_loose]
+        earlier = np.searchsorted(began[order], start) - 1
+        step[is_loose] = np.where((earlier >= 0) & (start < last.max()), order[earlier], NONE)
     return step
 
 

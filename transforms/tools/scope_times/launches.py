@@ -24,7 +24,7 @@ def launch_rows(
     """The rows of `launch_times`. `clue` gives each event's position in `clues` and in `places`."""
     timeline = profile.timeline
     if not timeline.has("stream"):
-        return LAUNCH_TIMES.schema.empty_table()
+        return LAUNCH_TIMES.empty
     launches, work = profile.links.of_kind("gpu_launch")
     kept = timeline.is_on("stream", events) & ~np.isin(
         events, work[np.isin(launches, timeline.named(gpu.GRAPH_LAUNCH))]

@@ -27,7 +27,7 @@ def delay_rows(
 ) -> pa.Table:
     """The rows for the time that layers with a `delay` have claimed, in pieces that are labelled by period."""
     parts = [_rows(profile, periods, *claim) for claim in claims if claim[0].delay and len(claim[1].start)]
-    return pa.concat_tables([LOOP_DELAYS.schema.empty_table(), *parts])
+    return pa.concat_tables([LOOP_DELAYS.empty, *parts])
 
 
 def _rows(profile: Profile, periods: Periods, layer: Layer, time: LabelledStretches, events: Array | None) -> pa.Table:

@@ -13,7 +13,7 @@ from podlake.schemas.wall import STRETCHES
 from podlake.transforms.normalize import Profile
 from podlake.transforms.numeric.arrays import (
     Array,
-    greatest_by,
+    for_kernel,
     group,
     joined,
     null_if_negative,
@@ -140,12 +140,15 @@ def _sums(cuts: Array, claims: list[Claim]) -> Array:
 def _ops(profile: Profile, cuts: Array, work: Array, times: Array) -> tuple[Array, Array, Array]:
     """Share each stretch's compute among the ops that start in it, by their own time. Returns what `_named` does."""
     timeline = profile.timeline
-    stretch = last_at_most(cuts, timeline.start[work])
-    is_inside = (stretch >= 0) & (stretch < len(cuts) - 1)
-    work, cell = work[is_inside], stretch[is_inside] * len(Phase) + Phase.COMPUTE
-    op, own = profile.ops.op[work], timeline.self_ps[work]
+    cell = last_at_most(cuts, timeline.start.take(work))
+    if not (is_inside := (cell >= 0) & (cell < len(cuts) - 1)).all():
+        work, cell = work[is_inside], cell[is_inside]
+    cell *= len(Phase)
+    cell += Phase.COMPUTE
+    key, own = profile.ops.op.take(work), timeline.self_ps.take(work)
+    key[key == NONE] = -2 - timeline.name_codes(work[key == NONE])
     scale = times / np.maximum(sum_by(cell, own, len(times)), 1)  # Streams and threads overlap.
-    cell, length, event = _named(cell, np.where(op == NONE, -2 - timeline.name_codes(work), op), own, work)
+    cell, length, event = _named(cell, key, own, work)
     length = (length * scale[cell]).astype(np.int64)
     return cell[length > 0], length[length > 0], event[length > 0]
 
@@ -170,13 +173,39 @@ def _named(cell: Array, key: Array, length: Array, events: Array) -> tuple[Array
 
     Returns the cell, the time and the longest event of each.
     """
-    row, first = group(cell, key)
-    time, event = sum_by(row, length, len(first)), events[greatest_by(row, length, len(first))]
-    (own_cell, cells), (own_key, keys) = group(cell[first]), group(key[first])
-    leading = np.argsort(-sum_by(own_key, time, len(keys)), kind="stable")[:_ALWAYS_NAMED]
-    is_kept = np.isin(own_key, leading) | (time >= _FILLS * sum_by(own_cell, time, len(cells))[own_cell])
-    is_kept &= time > 0
-    return cell[first][is_kept], time[is_kept], event[is_kept]
+    key, keys = group(key)
+    is_leading = np.zeros(len(keys), bool)
+    is_leading[np.argsort(-sum_by(key, length, len(keys)), kind="stable")[:_ALWAYS_NAMED]] = True
+    pieces = (for_kernel(each, np.int64) for each in (np.argsort(cell, kind="stable"), cell, key, length))
+    kept = np.empty((2, len(cell)), np.int64)  # Pages that are never written cost no memory.
+    count = _keep_notable(*pieces, is_leading, np.zeros(len(keys), np.int64), np.full(len(keys), NONE), kept)
+    longest, time = kept[:, :count]
+    return cell[longest], time.copy(), events[longest]
+
+
+@kernel
+def _keep_notable(
+    order: Array, cell: Array, key: Array, length: Array, is_leading: Array, sums: Array, longest: Array, kept: Array
+) -> int:
+    """Fill `kept` with the longest piece and the time of each sum that `_named` keeps, and count them.
+
+    `order` sorts the pieces by cell. `sums` and `longest` hold, by key, what has been seen of one cell.
+    """
+    count = first = 0
+    while first < len(order):
+        stop, total = first, 0
+        while stop < len(order) and cell[order[stop]] == cell[order[first]]:
+            piece, own = order[stop], key[order[stop]]
+            if longest[own] == NONE or length[piece] >= length[longest[own]]:
+                longest[own] = piece
+            sums[own], total, stop = sums[own] + length[piece], total + length[piece], stop + 1
+        for place in range(first, stop):
+            own = key[order[place]]
+            if sums[own] > 0 and (is_leading[own] or sums[own] >= _FILLS * total):
+                kept[0, count], kept[1, count], count = longest[own], sums[own], count + 1
+            sums[own], longest[own] = 0, NONE
+        first = stop
+    return count
 
 
 def _op_names(profile: Profile, events: Array) -> pa.Array:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.xla_ops import XlaOps
 from podlake.transforms.normalize.timeline import Timeline
-from podlake.transforms.numeric.arrays import Array, to_numpy
+from podlake.transforms.normalize.timeline.name_lists import fitting
+from podlake.transforms.numeric.arrays import Array
 from podlake.transforms.vocabulary import gpu, tensorflow
 from podlake.transforms.vocabulary import xla as xla_names
 from podlake.transforms.vocabulary.activities import CONTROL_FLOW_TYPE, CPU_XLA_RULES, HOST_RULES, Activity
@@ -24,7 +24,7 @@ def classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) ->
     if not timeline.has("stream") and not timeline.has("ops"):
         of_kind[timeline.host_kinds(xla_names.COLLECTIVE_INSTRUCTION)] = Activity.HOST_COLLECTIVE
     # The last entry answers for events that are no op.
-    computes = np.append(~to_numpy(pc.match_substring_regex(ops.types, CONTROL_FLOW_TYPE)), False)
+    computes = np.append(~fitting(ops.types, CONTROL_FLOW_TYPE), False)
     for rows in (line.events for line in timeline.lines if line.role == "thread"):
         found = of_kind.take(timeline.kind[rows])
         found[computes.take(ops.op[rows]) & (found <= Activity.HOST_RUNTIME)] = Activity.HOST_OP
@@ -34,7 +34,7 @@ def classify_host(timeline: Timeline, ops: Ops, xla: XlaOps, activity: Array) ->
     thunks = xla.on("cpu")
     categories = pa.array([op.category or "" for op in xla.ops], pa.string())
     for what, pattern in CPU_XLA_RULES:
-        activity[thunks.owners[to_numpy(pc.match_substring_regex(categories, pattern))[thunks.values]]] = what
+        activity[thunks.owners[fitting(categories, pattern)[thunks.values]]] = what
 
     if timeline.has("stream"):
         launches = timeline.host_stat(timeline.stats.integers("correlation_id")).owners
