@@ -11,7 +11,7 @@ from podlake.transforms.normalize import Profile
 from podlake.transforms.normalize.ops.xla_transfers import is_async_half
 from podlake.transforms.normalize.selections import device_work
 from podlake.transforms.normalize.timeline.durations import executions, span_and_busy
-from podlake.transforms.numeric.arrays import extremes, greatest_by, group, sum_by, sum_known
+from podlake.transforms.numeric.arrays import Array, extremes, greatest_by, group, sum_by, sum_known
 from podlake.transforms.numeric.trees import NONE
 from podlake.transforms.tools.timed_ops import TimedOps, on_devices, on_host, step_sums
 from podlake.transforms.tools.tool import built_in
@@ -59,11 +59,9 @@ def _sum_up(profile: Profile, placement: str, timed: TimedOps) -> pa.Table:
     total, self_ps, runs = (
         sum_by(part, each, len(op)) for each in (timed.total_ps, timed.self_ps, executions(timeline, events))
     )
+    used = np.unique(op)
+    activity = _activities(profile, timed, part, first, op)[used]
     del part
-    # An op can be several kernels, of which the longest says what it does, and the most frequent how often it ran.
-    longest = greatest_by(op, self_ps, count)
-    used = np.flatnonzero(longest != NONE)
-    activity = profile.activity[events[first[longest[used]]]]
     names, types = ops.names.take(used), ops.types.take(used)
     is_half = np.array([each.core != "gpu" and is_async_half(each) for each in profile.xla.ops], bool)
     return OP_TIMES.from_columns(
@@ -72,6 +70,7 @@ def _sum_up(profile: Profile, placement: str, timed: TimedOps) -> pa.Table:
         op_type=types,
         op_class=[op_class(each) for each in activity.tolist()],
         stable_name=[stable_name(op) for op in map(FrameworkOp, names.to_pylist(), types.to_pylist())],
+        # One execution of an op can be several kernels or instructions, so its most frequent one gives the count.
         occurrences=extremes(op, runs, count)[1][used],
         total_ps=sum_by(op, total, count)[used],
         self_ps=sum_by(op, self_ps, count)[used],
@@ -80,6 +79,21 @@ def _sum_up(profile: Profile, placement: str, timed: TimedOps) -> pa.Table:
         has_async_half=np.isin(used, ops.op[profile.xla.among(is_half).owners]),
         **{name: cost.take(used) for name, cost in _costs(profile, placement).items()},
     )
+
+
+def _activities(profile: Profile, timed: TimedOps, part: Array, first: Array, op: Array) -> Array:
+    """What each framework op does. If its kernels differ in that, the one that takes longest in a step decides.
+
+    `part` is that of each event, and `first` and `op` are each part's first event and its op.
+    """
+    count = len(profile.ops.names)
+    least, activity = extremes(op, profile.activity[timed.events[first]].astype(np.int64), count)
+    if (is_mixed := least < activity).any():
+        rows = np.flatnonzero(is_mixed[op].take(part))
+        cell, first = group(part[rows], timed.steps[rows])
+        longest = greatest_by(op[part[rows[first]]], sum_by(cell, timed.self_ps[rows], len(first)), count)
+        activity[is_mixed] = profile.activity[timed.events[rows[first[longest[is_mixed]]]]]
+    return activity
 
 
 def _costs(profile: Profile, placement: str) -> dict[str, pa.Array]:

@@ -176,9 +176,10 @@ def _named(cell: Array, key: Array, length: Array, events: Array) -> tuple[Array
     key, keys = group(key)
     is_leading = np.zeros(len(keys), bool)
     is_leading[np.argsort(-sum_by(key, length, len(keys)), kind="stable")[:_ALWAYS_NAMED]] = True
-    pieces = (for_kernel(each, np.int64) for each in (np.argsort(cell, kind="stable"), cell, key, length))
+    order, cell = np.argsort(cell, kind="stable"), cell.astype(np.int64, copy=False)
+    sums, longest = np.zeros(len(keys), np.int64), np.full(len(keys), NONE)
     kept = np.empty((2, len(cell)), np.int64)  # Pages that are never written cost no memory.
-    count = _keep_notable(*pieces, is_leading, np.zeros(len(keys), np.int64), np.full(len(keys), NONE), kept)
+    count = _keep_notable(order, cell, key, for_kernel(length, np.int64), is_leading, sums, longest, kept)
     longest, time = kept[:, :count]
     return cell[longest], time.copy(), events[longest]
 
