@@ -1,20 +1,23 @@
 """Runs seeded mutations of profiles through the readers, the normalisation and the tools.
 
-python tests/fuzz.py ROUNDS [FIRST_SEED]
-
-The kernels are compiled anew with Numba's bounds checks. A crash, a hang or a fault of any kind names its seed.
+The kernels are compiled anew with Numba's bounds checks. A crash, a fault of any kind, or a mutation that takes too
+much time or memory names its seed.
 """
 
 # ruff: noqa: E402
+import argparse
 import faulthandler
+import functools
 import gzip
 import json
 import os
 import random
 import re
+import resource
 import sys
 import tempfile
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 CACHE = tempfile.TemporaryDirectory()
@@ -29,7 +32,8 @@ from podlake.schemas.proto import xspace_pb2
 from podlake.transforms.decode.problems import RejectedError
 
 TESTS = Path(__file__).parent
-HANG_SECONDS = 600
+MOST_SECONDS = 180  # For one mutation. The first ones compile the kernels.
+MOST_BYTES = 4 * 2**30
 EXTREMES = [0, 1, -1, 2, 7, 2**31, 2**61, 2**63 - 1, -(2**63)]
 TOKENS = [
     *(str(number).encode() for number in (*EXTREMES, 2**64)),
@@ -97,9 +101,14 @@ def damage_bytes(data, rng):
     return bytes(data)
 
 
+@functools.cache
+def json_values(data):
+    return list(re.finditer(rb'(?<=":)(?:"(?:[^"\\]|\\.)*"|[-\d.e]+)|(?<=[\[ ])\d+(?=[,\]])', data))
+
+
 def damage_json(data, rng):
     """Swaps values for odd ones and for one another, which leaves most files readable."""
-    values = list(re.finditer(rb'(?<=":)(?:"(?:[^"\\]|\\.)*"|[-\d.e]+)|(?<=[\[ ])\d+(?=[,\]])', data))
+    values = json_values(data)
     for found in sorted(rng.sample(values, rng.choice([1, 3, 10])), key=lambda found: -found.start()):
         new = rng.choice(TOKENS) if rng.randrange(2) else rng.choice(values)[0]
         data = data[: found.start()] + new + data[found.end() :]
@@ -130,15 +139,18 @@ def mutate(reader, data, rng):
     return damage_json(data, rng) if reader != "xspace" else damage_xspace(data, rng)
 
 
-def main(rounds, first=0):
+def main(rounds, first, readers_only):
     originals, outcomes = list(seeds().items()), Counter()
     faulthandler.enable()
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     for seed in range(first, first + rounds):
         print(f"\rseed {seed}", end="", file=sys.stderr)
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
         rng, (reader, files) = random.Random(seed), originals[seed % len(originals)]
+        # A reader's time goes by a file's size, so a long run of the readers picks the small files more often.
+        (file,) = rng.choices(files, [1 / len(each) if readers_only else 1 for each in files])
         try:
-            list(stages(mutate(reader, rng.choice(files), rng)))
+            list(islice(stages(mutate(reader, file, rng)), 1 if readers_only else None))
             outcomes[f"{reader} read"] += 1
         except RejectedError:
             outcomes[f"{reader} rejected"] += 1
@@ -147,4 +159,8 @@ def main(rounds, first=0):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rounds", type=int)
+    parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
+    parser.add_argument("--readers-only", action="store_true", help="only decode, which is many times as quick")
+    main(**vars(parser.parse_args()))
