@@ -18,6 +18,9 @@ from podlake.cli import failures, process
 
 TROUBLE = 2
 
+# Arrow loads NumPy if it can, which takes a tenth of these commands' time.
+_WITHOUT_NUMPY = ("show", "sql", "diff", "check")
+
 _COMMANDS = {
     "ingest": "read new and changed profiles into the lake",
     "show": "print a view so that a person can read it",
@@ -123,6 +126,8 @@ def _explained(arguments: list[str], is_whole_process: bool) -> int:
 def _run(arguments: list[str], is_whole_process: bool) -> int:
     """Parse the arguments, run their command, and give its exit code."""
     chosen = arguments[0] if arguments else None
+    if is_whole_process and chosen in _WITHOUT_NUMPY:
+        sys.modules.setdefault("numpy", None)  # type: ignore[arg-type]
     parser = _parser(chosen)
     args, left = parser.parse_known_args(arguments, argparse.Namespace(is_whole_process=is_whole_process))
     if args.version:

@@ -21,6 +21,18 @@ from podlake.sql.text import identifier
 
 _WORST_FINDINGS = 5
 _RUNS_NAMED = 4
+# What a summary reads several times, each after its sources.
+_SHARED = (
+    "_history",
+    "_summaries",
+    "_capture_labels",
+    "_captures",
+    "_jobs",
+    "_scope_costs",
+    "bottlenecks",
+    "problems",
+    "fleet",
+)
 _DOUBTS = """SELECT verdict_reason, list(DISTINCT run ORDER BY run) FROM fleet WHERE verdict = 'cannot_tell'
     GROUP BY ALL ORDER BY ALL"""
 _UNJUDGED = "SELECT DISTINCT run_id FROM fleet WHERE lost_device_seconds IS NULL"
@@ -95,7 +107,8 @@ def _open(args: argparse.Namespace, views: Sequence[str]) -> duckdb.DuckDBPyConn
     """A connection for a summary, in which what that reads several times is computed once."""
     opened = open_lake(args.lake, args.run, ["fleet", "bottlenecks", "problems", "profiles", "finding_kinds", *views])
     tuning.suit(opened.database, opened.profiles)
-    tuning.freeze(opened.database, "_history", "_summaries", "_captures", "_jobs", "bottlenecks", "problems", "fleet")
+    made = {view.name for view in opened.views}
+    tuning.freeze(opened.database, *(name for name in _SHARED if name in made))
     return opened.database
 
 

@@ -204,6 +204,7 @@ def test_queries_and_an_idle_ingest_load_neither_beam_nor_numba(examples, argume
 
     arguments = [str(EXAMPLES) if argument == "EXAMPLES" else argument for argument in arguments]
     script = f"""import sys, podlake.cli.main as cli
-assert cli.main({arguments!r}) == 0
-assert not {{'apache_beam', 'numba'}} & set(sys.modules)"""
+sys.argv[1:] = {arguments!r}
+assert cli.main() == 0
+assert not {{'apache_beam', 'numba', *['numpy._core'] * (sys.argv[1] != 'ingest')}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
