@@ -2,6 +2,7 @@
 
     python benchmarks/served.py LAKE
 
+It adds an empty commit to the lake, and deletes it again.
 `speed.py server` runs this on 10,000 profiles and on the large recording, and holds it to the targets.
 """
 
@@ -24,7 +25,9 @@ from typing import Any
 
 from measuring import PODLAKE, Cost
 
+from podlake.lake import Lake
 from podlake.report import pages
+from podlake.schemas import log
 from podlake.sql import connect
 
 TEN_USERS = "ten users at once"
@@ -82,17 +85,42 @@ def served_pages(lake: Path) -> dict[str, Cost]:
     with _serving(lake) as server:
         for turn in ("first", "again"):
             server.measure(f"the fleet's page, {turn}", "index.html")
+            server.measure(f"its top ops, {turn}", "fleet.js")
             for path, run, host in (captures[0], captures[len(captures) // 4], captures[len(captures) // 2]):
-                server.measure(f"a capture's page, {turn}", lambda own=(f"{path}.html", run): [*map(server.get, own)])
+                own = (f"{path}.html", run)
+                page, _ = server.measure(f"a capture's page, {turn}", lambda own=own: [*map(server.get, own)])
+                for tab in sorted(set(re.findall(r"/tabs/\w+\.js", page.decode()))):
+                    server.measure(f"a further tab, {turn}", path + tab)
                 server.measure(f"a host's tables, {turn}", host)
+        with _new_commit(lake):
+            server.measure("the fleet's page after a commit", "index.html")
+            server.measure("a capture's page after a commit", f"{captures[0][0]}.html")
         return server.costs
+
+
+@contextmanager
+def _new_commit(lake: Path) -> Iterator[None]:
+    """Give a lake a further commit for a while. It has no records, so no reader's answers change."""
+    profiles = Lake.at(lake).log(log.PROFILES)
+    before = set(profiles.files())
+    profiles.add(log.PROFILES.schema.empty_table())
+    (added,) = set(profiles.files()) - before
+    try:
+        yield
+    finally:
+        os.remove(added.uri)
 
 
 def served_timeline(lake: Path) -> dict[str, Cost]:
     """The cost of the largest capture's first window, and the highest of five of each width, anywhere in it."""
     (path, *_), *others = _by_size(lake)
     with _serving(lake) as server:
-        first, last = json.loads(server.measure("the first window", f"{path}/window"))["bounds"]
+        steps = json.loads(re.search(rb'id="data">(.*)</script>', server.get(f"{path}.html"))[1])["tables"][
+            "timeline_steps"
+        ]
+        key, is_typical = map(steps["columns"].index, ("key", "is_typical"))
+        opening = max(steps["rows"], key=lambda row: bool(row[is_typical]))[key]  # As the Timeline tab does.
+        first, last = json.loads(server.measure("the first window", f"{path}/window?step={opening}"))["bounds"]
 
         def window(share: float, chance: random.Random) -> str:
             length = int(share * (last - first))

@@ -79,7 +79,11 @@ def _ops(view: str, keys: str, top: int) -> list[Section]:
         "ops",
         "_op_times",
         Section("op_stats", "rank, placement", f"SELECT {kept} FROM {view} WHERE rank <= {top}", _ALL),
-        Section("op_types", "self_us DESC", f"SELECT {keys}, placement, op_type, {sums} FROM {view} GROUP BY ALL"),
+        Section(
+            "op_types",
+            "round(self_us, 6) DESC, placement, op_type",
+            f"SELECT {keys}, placement, op_type, {sums} FROM {view} GROUP BY ALL",
+        ),
     )
 
 

@@ -34,6 +34,8 @@ from podlake.transforms.vocabulary.single_events import own_lines
 
 STEPS, LAUNCHES = 30, 100
 HOST = f"h:{MARKUP}"
+# DuckDB gives ten of these the hash of another.
+OPS = [f"functional_21/tf_op_layer_Mul_{n}/ArithmeticOptimizer/ReplaceMulWithSquare_Mul_{n}" for n in range(10, 100)]
 
 
 def training():
@@ -49,6 +51,14 @@ def training():
             start = at + 20 + 8 * op
             trace.launch(at + 10 + 5 * op, name, start, start + 0.5, hf_token="hf_" + "a" * 34, grid="1,1,1")
         trace.host.event("main", "cuStreamSynchronize", at + 700, at + 820)
+    return trace
+
+
+def namesakes():
+    """One kernel for each of `OPS`, in their order."""
+    trace = Trace()
+    for place, op in enumerate(OPS):
+        trace.launch(100 * place, "square", 100 * place + 5, 100 * place + 10, tf_op=f"{op}:Square")
     return trace
 
 
@@ -73,6 +83,7 @@ def lake(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serve")
     hosts = job([even(10, h7={"input": 200})] * 3)
     files = {f"pod/h{host}.xplane.pb": trace for host, trace in enumerate(hosts)}
+    files["namesakes/h.xplane.pb"] = namesakes()
     ingest_without_beam(write(folder / "logs", files | {f"train/{HOST}.xplane.pb": training()}), folder / "lake")
     return folder / "lake"
 
@@ -130,6 +141,13 @@ def test_a_window_merges_what_is_brief_and_a_narrow_one_has_single_events(ask):
     assert ask("train", "window", step="15")["home"] == [15_000_000, 16_000_000]
     # The step, two frames, 20 launches and 11 kernels.
     assert drawn(ask("train", "window", **{"from": 15_008_000, "to": 15_108_000})) == [1] * 34
+
+
+def test_ops_whose_names_are_nearly_alike_keep_them(ask):
+    timeline = ask("namesakes", "window")["timeline"]
+    kinds = [timeline["kinds"][kind] for kind in timeline["scenes"][0]["slices"][4::7]]
+    assert [kind["op_name"] for kind in kinds if kind["name"] == "square"] == OPS
+    assert [kind["name"] for kind in kinds if "is_summary" in kind] == OPS
 
 
 def test_a_search_covers_the_capture_and_goes_round(ask):

@@ -3,12 +3,17 @@ CREATE TEMP VIEW tab_recorded AS
 SELECT
     e.window_id, track_id, event_id, parent_id, start_ps, end_ps, self_ps, kind_id, op_name, hlo_category, flops,
     bytes_accessed, source_line, category, if(track = 'Steps', step, NULL) AS marked_step,
-    hash(e.window_id, kind_id, marked_step, op_name, hlo_category, flops, bytes_accessed, source_line, category) AS kind
+    -- DuckDB's hash is often the same for texts that differ only in every eighth byte, as `a_63/b_63` and `a_67/b_67`
+    -- can. A GPU's kernel serves many such ops, so their names are also hashed with a shift.
+    hash(
+        e.window_id, kind_id, marked_step, op_name, hlo_category, flops, bytes_accessed, source_line, category,
+        if(is_gpu_work, op_name[5:], NULL)
+    ) AS kind
 FROM trace_events AS e
 JOIN trace_tracks USING (window_id, line_id);
 
 CREATE TEMP TABLE tab_made AS
-SELECT window_id, track_id, start_ps, end_ps, name, step_name AS long_name, hash(name, step_name, 'made') AS kind
+SELECT window_id, track_id, start_ps, end_ps, name, step_name AS long_name, hash(name, name[5:], step_name, 'made') AS kind
 FROM ({summaries})
 JOIN trace_tracks USING (track_id);
 

@@ -53,7 +53,7 @@ parts AS (
 SELECT parts.*, frame FROM parts JOIN trace_tracks USING (track_id) JOIN tab_frames USING (window_id);
 
 CREATE OR REPLACE TEMP TABLE tab_kinds AS
-SELECT file, kind, dense_rank() OVER (PARTITION BY file ORDER BY hash(facts)) - 1 AS position, facts
+SELECT file, kind, dense_rank() OVER (PARTITION BY file ORDER BY hash(facts), facts) - 1 AS position, facts
 FROM (SELECT DISTINCT file, kind FROM tab_parts JOIN tab_scenes USING (frame))
 JOIN tab_facts USING (kind);
 
