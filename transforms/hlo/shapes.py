@@ -152,22 +152,23 @@ class Signature(NamedTuple):
     """What an instruction's text says of its opcode and its arrays."""
 
     opcode: str
-    results: list[Shape]
-    operands: list[Shape]
+    results: tuple[Shape, ...]
+    operands: tuple[Shape, ...]
 
 
+@functools.lru_cache(2**14)
 def signature(expression: str) -> Signature:
     """Read `%name = RESULT opcode(OPERANDS), attributes`. What is not there comes back empty."""
     call = _OPCODE.search(expression)
     if call is None:
-        return Signature("", [], [])
+        return Signature("", (), ())
     operands = re.split(r"\), [a-z_]+=", expression[call.end() :], maxsplit=1)[0]
     return Signature(call[1], _shapes_in(expression[: call.start()]), _shapes_in(operands))
 
 
-def _shapes_in(text: str) -> list[Shape]:
+def _shapes_in(text: str) -> tuple[Shape, ...]:
     """The arrays that some HLO text mentions, in order."""
-    return [Shape(kind, _numbers(dimensions), layout) for kind, dimensions, layout in _ARRAY.findall(text)]
+    return tuple(Shape(kind, _numbers(dimensions), layout) for kind, dimensions, layout in _ARRAY.findall(text))
 
 
 def padding_fraction(shapes: list[Shape]) -> float | None:

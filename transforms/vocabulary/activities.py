@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from functools import lru_cache
 
 from podlake.transforms.vocabulary import accelerators, gpu, jax, pytorch, tensorflow, tf_data, xla
-from podlake.transforms.vocabulary.names import first_fit
+from podlake.transforms.vocabulary.names import REMEMBERED, first_fit
 
 
 class Activity(IntEnum):
@@ -83,6 +84,7 @@ _OP_CLASSES = {
 _CATEGORY_CLASSES = (("layout", xla.COPY), ("control_flow", xla.CONTROL_FLOW))
 
 
+@lru_cache(REMEMBERED)
 def op_class(activity: int, category: str | None = None) -> str:
     """The `op_class` that the tables store for an op, from its events' activity and any category that XLA gave it."""
     by_category = None if activity == Activity.OFFLOAD else first_fit(_CATEGORY_CLASSES, category)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from podlake.transforms.vocabulary.exchange_kernels import exchange_kind
-from podlake.transforms.vocabulary.names import Names, first_fit
+from podlake.transforms.vocabulary.names import REMEMBERED, Names, first_fit
 
 NARROW_KERNEL = Names(
     r"(?i:half|fp16|bfloat16|bf16|(^|[^a-z0-9])f16|fp8|e4m3|e5m2|hgemm|h884|h1688|h16816)"
@@ -92,6 +94,7 @@ _TENSOR_CORE_RULES = (
 _TRITON_GEMM = Names(r"^((triton_)?gemm_fusion|triton_gemm)", "gemm_fusion_dot_1", "triton_gemm_dot_5")
 
 
+@lru_cache(REMEMBERED)
 def uses_tensor_cores(kernel: str, is_narrow_matrix_op: bool) -> bool | None:
     """Whether a kernel uses Tensor Cores, or None if its name does not tell."""
     verdict = False if exchange_kind(kernel) else first_fit(_TENSOR_CORE_RULES, kernel)
@@ -121,6 +124,7 @@ _FUNCTION = Names(
 )
 
 
+@lru_cache(REMEMBERED)
 def short_name(kernel: str) -> str:
     """A kernel's function without its namespace, template arguments and parameters. Any other name stays."""
     return _FUNCTION.part(kernel) or kernel

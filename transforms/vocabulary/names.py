@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 _Meaning = TypeVar("_Meaning")
 
 # For so many names, a slow look-up keeps its answer. The profiles of a fleet mostly have the same names.
-REMEMBERED = 2**12
+REMEMBERED = 2**14
 
 
 class Names(str):

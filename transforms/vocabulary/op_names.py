@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from podlake.transforms.vocabulary import tensorflow, tf_data, xla
-from podlake.transforms.vocabulary.names import Names, exactly
+from podlake.transforms.vocabulary.names import REMEMBERED, Names, exactly
 
 UNKNOWN_TYPE = "Unknown"
 
@@ -47,6 +48,7 @@ def parse_op(text: str) -> FrameworkOp | None:
     return FrameworkOp(name, implied) if name and not kind else None
 
 
+@lru_cache(REMEMBERED)
 def stable_name(op: FrameworkOp) -> str:
     """An op's name without the numbers that a compiler or a tracer gave to it, which change with each compilation."""
     name = re.sub(xla.NUMBER, "", op.name) if op.type == UNKNOWN_TYPE else op.name

@@ -63,7 +63,7 @@ def _matrix_types(op: XlaOp) -> list[str]:
         return []
     if op.instruction:
         return [shape.type for each in matrix_ops(op.instruction)[:1] for shape in each.operands[:2]]
-    operands = signature(op.expression or "").operands if xla_names.MATRIX.fits(op.category) else []
+    operands = signature(op.expression or "").operands if xla_names.MATRIX.fits(op.category) else ()
     return [shape.type for shape in sorted(operands, key=lambda shape: -shape.elements)[:2]]
 
 

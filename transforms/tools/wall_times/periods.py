@@ -56,9 +56,9 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
     start = extremes(step, joined([each.start for each in spans]), count)[0]
     end = extremes(step, joined([each.end for each in spans]), count)[1]
     steps = np.flatnonzero(start <= end)
-    end = np.maximum.accumulate(
-        np.minimum(end[steps], _trace_export(profile))
-    )  # Requests that a server runs side by side count as they finish.
+    export = _trace_export(profile)
+    # Requests that a server runs side by side count as they finish.
+    end = np.maximum.accumulate(np.minimum(end[steps], export))
     begin = np.minimum(np.maximum(start[steps], profile.steps.dispatched[steps]), end)
     begin[1:] = np.maximum(begin[1:], end[:-1])
     if len(steps) == 1:
@@ -67,7 +67,7 @@ def find_periods(profile: Profile, purpose: Array) -> Periods | None:
     # The steps have one gap fewer than there are of them. The missing one lies before the first or after the last.
     gaps = begin[1:] - end[:-1]
     usual = int(np.median(gaps))
-    since, until = _loop_edges(profile, purpose, int(begin[0]), int(end[-1]))
+    since, until = _loop_edges(profile, purpose, int(begin[0]), int(end[-1]), export)
     lead, tail = int(begin[0]) - since, until - int(end[-1])
     if lead + tail > _SLACK * gaps.max():  # The recording holds more than the loop, such as its set-up.
         lead, stall = min(lead, usual), _recorded_tail(profile, begin, end, until)
@@ -139,13 +139,13 @@ def _due_stall(gaps: Array, usual: int, room: int) -> int:
     return length if (distances == len(gaps) - stalls[-1]).all() else 0
 
 
-def _loop_edges(profile: Profile, purpose: Array, begin: int, end: int) -> tuple[int, int]:
+def _loop_edges(profile: Profile, purpose: Array, begin: int, end: int, export: int) -> tuple[int, int]:
     """The earliest and latest time that the periods may cover.
 
-    They stop short of the profiler's own calls, and of work from steps that were cut off.
+    They stop short of the profiler's own calls, of its `export`, and of work from steps that were cut off.
     """
     timeline, tree, calls = profile.timeline, profile.causes.tree, profile.dispatches
-    since, until = min(begin, 0), max(end, min(timeline.span_ps, _trace_export(profile)))
+    since, until = min(begin, 0), max(end, min(timeline.span_ps, export))
     profiling = np.flatnonzero(tree.named(phases.PROFILER))
     profiling = tree.events[np.where(tree.top[profiling] == NONE, profiling, tree.top[profiling])]
     work = joined([profile.xla.events, timeline.on("stream"), timeline.on("programs")])
