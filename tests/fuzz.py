@@ -140,15 +140,16 @@ def mutate(reader, data, rng):
 
 
 def main(rounds, first, readers_only):
-    originals, outcomes = list(seeds().items()), Counter()
+    originals, outcomes = [(reader, file) for reader, files in seeds().items() for file in files], Counter()
+    # A reader's time goes by a file's size, so a long run of the readers picks the small files more often.
+    weights = [1 / (len(file) + 2000) if readers_only else 1 for _, file in originals]
     faulthandler.enable()
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     for seed in range(first, first + rounds):
         print(f"\rseed {seed}", end="", file=sys.stderr)
         faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
-        rng, (reader, files) = random.Random(seed), originals[seed % len(originals)]
-        # A reader's time goes by a file's size, so a long run of the readers picks the small files more often.
-        (file,) = rng.choices(files, [1 / len(each) if readers_only else 1 for each in files])
+        rng = random.Random(seed)
+        ((reader, file),) = rng.choices(originals, weights)
         try:
             list(islice(stages(mutate(reader, file, rng)), 1 if readers_only else None))
             outcomes[f"{reader} read"] += 1

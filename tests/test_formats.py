@@ -66,6 +66,8 @@ def test_the_views_give_back_every_time_and_stat_as_recorded(tmp_path):
     stored = pq.read_table(list(lake.glob("data/tpu_events/*/*")))["is_clock_signed"]
     assert set(stored.to_pylist()) == {None, True, False}
     assert set(pq.read_table(list(lake.glob("data/host_events/*/*")))["tick_ps"].to_pylist()) == {1, 1000}
+    assert all("hlo_op" not in pq.read_schema(file).names for file in lake.glob("data/host_events/*/*"))
+    assert database.sql("SELECT count(*) > 0, count(hlo_op) FROM host_events").fetchall() == [(True, 0)]
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from conftest import EXAMPLES, ask
 from hypothesis import given
@@ -12,6 +13,7 @@ from podlake.pipelines import ingest
 from podlake.transforms.decode import decode
 from podlake.transforms.numeric import arrays, intervals, search, threads, trees
 from podlake.transforms.numeric.trees import NONE
+from podlake.transforms.tools.timed_ops import step_sums
 
 small = st.integers(0, 40)
 spans = st.lists(st.tuples(small, st.integers(0, 9)), max_size=12)
@@ -62,6 +64,28 @@ def test_groups_are_numbered_as_they_appear(rows):
     groups, first = arrays.group(*np.array(rows, np.int64).reshape(-1, 2).T)
     distinct = list(dict.fromkeys(rows))
     assert (groups.tolist(), first.tolist()) == (list(map(distinct.index, rows)), list(map(rows.index, distinct)))
+
+
+@given(st.lists(st.integers(NONE, 3)))
+def test_a_dictionary_holds_only_the_texts_in_use(codes):
+    texts = ["a", None, "c", "d"]
+    column = arrays.to_dictionary(np.array(codes, np.int64), pa.array(texts, pa.large_string()))
+    column.validate(full=True)
+    assert column.to_pylist() == [None if code == NONE else texts[code] for code in codes]
+    assert sorted(column.dictionary.to_pylist()) == sorted(set(column.to_pylist()) - {None})
+    for stray in (-2, len(texts)):
+        with pytest.raises(IndexError):
+            arrays.to_dictionary(np.array([*codes, stray]), pa.array(texts))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(NONE, 2), small), max_size=30))
+def test_time_is_summed_by_step_before_it_is_squared(events):
+    by_step = np.zeros((3, 3), np.int64)
+    for row, step, time in events:
+        by_step[row, step] += time * (step != NONE)
+    found = step_sums(*np.array(events, np.int64).reshape(-1, 3).T, 3)
+    assert found["in_steps_ps"].tolist() == by_step.sum(axis=1).tolist()
+    assert found["step_squares"].tolist() == (by_step**2).sum(axis=1).tolist()
 
 
 def test_tasks_share_threads_and_stop_at_a_failure(monkeypatch):
