@@ -124,6 +124,16 @@ class Inputs:
 
         return self._kept(f"fleet-{runs}x{hosts}", make)
 
+    def torch_fleet(self, runs: int) -> Path:
+        """Each run is the same small, real trace of PyTorch's on a CPU."""
+
+        def make(folder: Path) -> None:
+            for run in range(runs):
+                (folder / f"run{run}").mkdir()
+                shutil.copy(ROOT / "tests/recordings/torch.pt.trace.json.gz", folder / f"run{run}")
+
+        return self._kept(f"torch-fleet-{runs}", make)
+
     def mixed_fleet(self, runs: int, hosts: int) -> Path:
         """Runs of real CPU profiles and of small simulated TPU hosts, in turn. No file is a duplicate."""
         real = sorted((ROOT / "examples/profiles").glob("tf-*/*.xplane.pb"))

@@ -172,6 +172,14 @@ def many(inputs: Inputs, rounds: int) -> Targets:
     yield "The same with nothing new, against that", f"{again.wall_s:.2f} s", again.wall_s / ours.wall_s, 0.1
 
 
+def many_traces(inputs: Inputs, rounds: int) -> Targets:
+    start, costs = (in_turn(inputs.torch_fleet(runs), INGESTS, rounds) for runs in (1, 301))
+    print(f"\n{COSTS_HEADING}")
+    _print_costs("301 small PyTorch traces", costs)
+    ours, theirs = (1000 * (costs[name].cpu_s - start[name].cpu_s) / 300 for name in INGESTS)
+    yield "A further small PyTorch trace: CPU ms", f"the release {theirs:.0f}", ours, 25
+
+
 def _query_s(lake: Path, view: str, run: str | None = None) -> float:
     """In this process: a command's start-up would hide the growth."""
     times = []
@@ -225,7 +233,8 @@ def first_run(inputs: Inputs, rounds: int) -> Targets:
 
 
 PARTS = {
-    part.__name__: part for part in (peers, commands, pytorch, parsers, scale, many, lakes, growth, server, first_run)
+    part.__name__: part
+    for part in (peers, commands, pytorch, parsers, scale, many, many_traces, lakes, growth, server, first_run)
 }
 
 
