@@ -37,6 +37,7 @@ _PLANS = f"""
 # `FROZEN_BY_RUN` and the tables of `SHARED`, which hold nothing across runs. Each may read those before it.
 FROZEN = (
     "_history",
+    "_unread_captures",
     "_summaries",
     "_overview",
     "_periods",

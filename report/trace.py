@@ -24,9 +24,8 @@ from podlake.report.ownership import part_of, require_own
 from podlake.report.timeline import EVER, LATEST_MS, json_trace, proto_trace, query, reading
 from podlake.report.timeline.slices import Slices
 from podlake.schemas.own_trace import is_own_trace
-from podlake.sql import not_computed
 from podlake.sql.captures import find_capture
-from podlake.sql.connection import connect_own, open_contents
+from podlake.sql.connection import open_contents, open_lake
 from podlake.sql.contents import Contents
 
 _FORMATS = {".pftrace": proto_trace.encode, ".json": json_trace.encode}
@@ -81,7 +80,8 @@ def write_trace(
         raise PodlakeError(f"{uri}: a trace's name must end in .json or .json.gz, or in .pftrace or .pftrace.gz")
     times = _times(from_ms, to_ms)
     require_own([uri], _is_own)
-    database = connect_own(lake, run, views=("events", "lines", "profiles", "steps", "clock_offsets"))
+    opened = open_lake(lake, run, ("events", "lines", "profiles", "steps", "clock_offsets"))
+    database = opened.database
     capture, names = _choose(database, run, capture, hosts)
     span = dict(zip(("first_step", "last_step"), steps or (-EVER, EVER), strict=True))
     chosen = {"capture": capture, "hosts": names, "least_ps": min_duration_us * 1e6, "whole": not steps, **span}
@@ -93,8 +93,7 @@ def write_trace(
     aligned_by = dict(database.from_arrow(windows).aggregate("method, list(host ORDER BY host)").order("1").fetchall())
 
     reader = reading.SliceReader()
-    profiles = database.table("_profiles").to_arrow_table().drop_columns(list(not_computed.COLUMNS))
-    parts = _slices(reader, Lake.at(lake), profiles, windows)
+    parts = _slices(reader, opened.contents.lake, opened.profiles, windows)
     with ExitStack() as stack:
         file: Any = stack.enter_context(create(uri))
         if uri.endswith(".gz"):
