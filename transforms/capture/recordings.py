@@ -70,7 +70,7 @@ SELECT
 FROM _collective_times AS t {_OF_LANES}
 WHERE step_index IS NOT NULL
 """
-_OPS = f"SELECT DISTINCT hash({_OP}), {_OP} FROM _collective_times"
+_OPS = f"SELECT DISTINCT hash({_OP}), {_OP} FROM _like_calls"
 _PIECES = f"""
 SELECT
     lane, stretch_id, step_index, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end",

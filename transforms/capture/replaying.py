@@ -17,7 +17,7 @@ from podlake.sql.contents import Contents
 from podlake.transforms.decode.problems import internal_error
 
 # What `recordings` reads.
-VIEWS = ("_periods", "_step_periods", "_stretches", "_collective_times", "_devices")
+VIEWS = ("_periods", "_step_periods", "_stretches", "_collective_times", "_like_calls", "_devices")
 NO_SHARED_STEPS = "its hosts recorded no whole step in common"
 
 

@@ -2,7 +2,7 @@
 WITH kinds AS (
     SELECT run_id, capture, list(parallelism ORDER BY total_ps DESC, parallelism) AS parallelism
     FROM (
-        SELECT run_id, capture, parallelism, sum(duration_ps) AS total_ps FROM _collective_times
+        SELECT run_id, capture, parallelism, sum(total_ps) AS total_ps FROM _like_calls
         WHERE parallelism IS NOT NULL GROUP BY ALL
     )
     GROUP BY ALL

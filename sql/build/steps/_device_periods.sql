@@ -1,7 +1,7 @@
 -- One row per host, step and device: that device's own division of the host's period. `_periods` has their mean.
 WITH devices AS (SELECT profile_id, step_index, device FROM _step_times WHERE NOT contains(device, 'SparseCore')),
 own AS (
-    SELECT profile_id, step_index, device, phase, phase_ps / 1e9 AS ms FROM _stretches
+    FROM (SELECT profile_id, step_index, device, phase, sum(phase_ps) / 1e9 AS ms FROM _stretches GROUP BY ALL)
     SEMI JOIN devices USING (profile_id, step_index, device)
 ),
 times AS (

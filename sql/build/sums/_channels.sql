@@ -7,12 +7,12 @@ SELECT
     min(op) FILTER (kind = 'recv') AS recv_op,
     min(source_target_pairs) AS source_target_pairs,
     max(c.payload_bytes) AS payload_bytes,
-    count(*) FILTER (kind = 'send') AS sends,
-    count(*) FILTER (kind = 'recv') AS receives,
-    avg(duration_ps) FILTER (kind = 'send') / 1e6 AS send_us,
-    avg(duration_ps) FILTER (kind = 'recv') / 1e6 AS recv_us,
-    sum(duration_ps - hidden_ps) / 1e6 AS exposed_us,
+    sum(if(kind = 'send', calls, 0))::BIGINT AS sends,
+    sum(if(kind = 'recv', calls, 0))::BIGINT AS receives,
+    sum(total_ps) FILTER (kind = 'send') / sends / 1e6 AS send_us,
+    sum(total_ps) FILTER (kind = 'recv') / receives / 1e6 AS recv_us,
+    sum(exposed_ps) / 1e6 AS exposed_us,
     max(c.payload_bytes) / nullif(recv_us, 0) / 1e3 AS gb_per_s
-FROM _collective_times AS c
+FROM _like_calls AS c
 WHERE kind IN ('send', 'recv')
 GROUP BY run_id, run, capture, program, channel_id

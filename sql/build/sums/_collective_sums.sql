@@ -5,13 +5,10 @@
 -- @needs _collective_times
 WITH calls AS (
     SELECT
-        c.*, parallelism, is_awaited, blocked_ps / 1e6 AS blocked_us, coalesce(is_steady, false) AS is_steady,
-        coalesce(w.peers + 1, if(waiting_us IS NULL, 1, NULL)) AS recorded_size
-    FROM collectives AS c
-    JOIN (SELECT profile_id, event_id, step_index, parallelism, is_awaited, blocked_ps FROM _collective_times)
-        USING (profile_id, event_id)
+        * REPLACE (coalesce(is_steady, false) AS is_steady), blocked_ps / 1e6 AS blocked_us,
+        coalesce(peers + 1, if(waiting_us IS NULL, 1, NULL)) AS recorded_size
+    FROM _waited_calls
     LEFT JOIN (SELECT profile_id, step_index, is_steady FROM _periods) USING (profile_id, step_index)
-    LEFT JOIN (SELECT profile_id, event_id, peers FROM _call_waits) AS w USING (profile_id, event_id)
 ),
 sums AS (
     SELECT

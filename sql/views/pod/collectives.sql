@@ -11,21 +11,10 @@
 -- @show SELECT run, step, host, device, op, duration_us, waiting_us, hidden_us, payload_bytes, kind, replica_groups
 --   FROM collectives ORDER BY run, capture, aligned_index, sequence, op, host, device
 SELECT
-    run_id, run, capture, host, profile_id, event_id, device, a.step, aligned_index, op, kind, sequence, program,
+    run_id, run, capture, host, profile_id, event_id, device, step, aligned_index, op, kind, sequence, program,
     op_name, payload_bytes, replica_groups, source_target_pairs, channel_id, start_ps,
-    duration_ps / 1e6 AS duration_us,
-    CASE
-        WHEN w.peers IS NOT NULL THEN if(w.peers > 0, waiting_ns / 1e3, NULL)
-        WHEN aligned_index IS NOT NULL AND count(*) OVER same > 1 THEN (duration_ps - min(duration_ps) OVER same) / 1e6
-    END AS waiting_us,
-    hidden_ps / 1e6 AS hidden_us,
-    (duration_ps - hidden_ps) / 1e6 AS exposed_us,
-    network, process_group,
-    coalesce(transfer_ns / 1e3, duration_us - coalesce(waiting_us, 0)) AS transfer_us,
-    CASE WHEN w.peers = 0 THEN 'none' WHEN is_inferred THEN 'inferred' WHEN w.peers > 0 THEN 'stated' END AS peers,
+    duration_us, waiting_us, hidden_us, exposed_us, network, process_group, transfer_us,
+    CASE WHEN c.peers = 0 THEN 'none' WHEN is_inferred THEN 'inferred' WHEN c.peers > 0 THEN 'stated' END AS peers,
     awaited_host
-FROM _collective_times
-LEFT JOIN _aligned_steps AS a USING (run_id, run, capture, profile_id, step_index)
-LEFT JOIN (SELECT COLUMNS('profile_id|event_id|_ns|peers|is_inferred') FROM _call_waits) AS w USING (profile_id, event_id)
+FROM _waited_calls AS c
 LEFT JOIN (SELECT profile_id AS awaited_profile_id, host AS awaited_host FROM _profiles) USING (awaited_profile_id)
-WINDOW same AS (PARTITION BY run_id, run, capture, aligned_index, program, op, sequence, replica_groups)
