@@ -7,25 +7,9 @@
 --   or of their bytes at the memory's, whichever is longer. NULL if the costs or the peaks are unknown.
 -- layer: The kind of its layer and of the one around that, such as `Mlp/Linear`; NULL outside any.
 -- is_compute: Its time is in the phase `compute`.
-WITH own AS (
-    SELECT c.*, steps, if(placement = 'device', device_steps, steps) AS turns
-    FROM _op_costs AS c
-    LEFT JOIN _step_counts USING (run_id, capture, profile_id)
-    QUALIFY placement = min(placement) OVER (PARTITION BY run_id, capture)
-),
-totals AS (
-    SELECT run_id, capture, nullif(sum(turns), 0) AS all_turns
-    FROM (SELECT run_id, capture, profile_id, any_value(turns) AS turns FROM own GROUP BY ALL)
-    GROUP BY ALL
-),
-peaks AS (
-    SELECT profile_id, avg(peak_tflops) AS peak_tflops, avg(peak_hbm_gb_per_s) AS peak_gb_per_s
-    FROM _rated_devices
-    WHERE kind <> 'sparse_core'
-    GROUP BY ALL
-)
+WITH placed AS (SELECT run_id, capture, profile_id, placement FROM _op_costs)
 SELECT
-    own.* EXCLUDE (turns), peak_tflops, peak_gb_per_s,
+    c.*, steps, peak_tflops, peak_gb_per_s,
     if(turns > 0, 1, 0) / all_turns AS per_step,
     in_steps_ps / 1e9 * per_step AS ms_per_step,
     coalesce(ms_per_step, self_ps / 1e9) AS weight,
@@ -37,6 +21,5 @@ SELECT
     if(starts_with(scope, '('), NULL, regexp_replace(array_to_string(string_split(scope, '/')[-2:], '/'), '_\d+(/|$)', '\1', 'g'))
         AS layer,
     op_class IN ('compute', 'layout', 'control_flow') AND scope <> '(input)' AS is_compute
-FROM own
-JOIN totals USING (run_id, capture)
-LEFT JOIN peaks USING (profile_id)
+FROM _op_costs AS c
+JOIN _turns('placed') USING (profile_id, placement)

@@ -5,27 +5,14 @@
 -- fraction: Its share of the op time per step; without steps, of all op time.
 -- rated_us: The time that rates are over: that in steps, as `ms_per_step` is; without steps, all of it. `compute_us`,
 --   `costed_us`, `flops` and `at_peak_us` are of that time too.
-WITH own AS MATERIALIZED (
-    SELECT t.*, steps, if(placement = 'device', device_steps, steps) AS turns
-    FROM _scope_times AS t
-    LEFT JOIN _step_counts USING (run_id, capture, profile_id)
-    QUALIFY placement = min(placement) OVER (PARTITION BY run_id, capture)
-),
-totals AS (
-    SELECT run_id, capture, nullif(sum(turns), 0) AS all_turns
-    FROM (SELECT run_id, capture, profile_id, any_value(turns) AS turns FROM own GROUP BY ALL)
-    GROUP BY ALL
-),
-peaks AS (
-    SELECT profile_id, avg(peak_tflops) AS peak_tflops FROM _rated_devices WHERE kind <> 'sparse_core' GROUP BY ALL
-),
+WITH placed AS (SELECT run_id, capture, profile_id, placement FROM _scope_times),
 rated AS (
     SELECT
         *,
         CASE WHEN all_turns IS NULL THEN 1 WHEN turns > 0 THEN in_steps_ps / nullif(self_ps, 0) END AS time_share,
         CASE WHEN all_turns IS NULL OR flops = 0 THEN 1 WHEN turns > 0 THEN in_steps_flops / flops END AS flops_share
-    FROM own
-    JOIN totals USING (run_id, capture)
+    FROM _scope_times
+    JOIN _turns('placed') USING (profile_id, placement)
 )
 SELECT
     run_id, run, capture, placement, scope, pass, user_line,
@@ -45,6 +32,5 @@ SELECT
     sum(in_steps_flops) FILTER (turns > 0) / all_turns AS flops_per_step,
     sum(flops_as_16bit * flops_share / nullif(peak_tflops, 0)) / 1e6 AS at_peak_us
 FROM rated
-LEFT JOIN peaks USING (profile_id)
 GROUP BY run_id, run, capture, placement, scope, pass, user_line, all_turns
 WINDOW whole AS (PARTITION BY run_id, capture)
