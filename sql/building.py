@@ -26,8 +26,8 @@ from podlake.sql.text import identifier
 
 _ANSWERS = {view_name(table): table for table in answers.TABLES}
 _FINDINGS = view_name(answers.FINDINGS)
-# Views that are always made tables, since they sum many rows; and views that never are, since they have as many.
-_LARGE_SUMS, _WIDE = frozenset({"_like_calls"}), {"_waited_calls"}
+# Views that become tables in any batch, since they sum up a pod's calls; and in none, since they hold them all.
+_ALWAYS_HELD, _NEVER_HELD = {"_like_calls"}, {"_waited_calls"}
 _KEYS = [pa.field(name, pa.string()) for name in ("run_id", "run", "capture")]
 _statements: dict[str, duckdb.Statement] = {}
 
@@ -53,12 +53,12 @@ class Build:
         present = {name for names in listed for name in names.to_pylist()}
         self._is_filled = {view_name(table): table.name in present for table in TABLES}
         self._parts: dict[str, set[str]] = {}
-        kept = _LARGE_SUMS
+        held = set(_ALWAYS_HELD)
         if tuning.suit(self.database, contents.profiles, reads_events=False):
             # A view is planned again for each query that reads it, and its files are opened again.
             readers = Counter([*views, *(source for view in opened.views for source in view.sources or ())])
-            kept |= {name for name, count in readers.items() if count > 1 and self._is_filled.get(name, True)}
-        for name in kept.intersection(self._unmade) - _WIDE:
+            held |= {name for name, count in readers.items() if count > 1 and self._is_filled.get(name, True)}
+        for name in (held - _NEVER_HELD) & self._unmade.keys():
             self._unmade[name] = replace(self._unmade[name], is_table=not self._unmade[name].parameters)
         self.database.execute(";".join(f"SET VARIABLE {name} = {value}::DOUBLE" for name, value in variables.items()))
 

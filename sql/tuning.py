@@ -10,6 +10,7 @@ import pyarrow as pa
 from podlake.sql.text import identifier, literal
 
 _FEW_PROFILES, _FEW_BYTES, _FEW_EVENTS = 400, 32 * 2**20, 5_000_000
+_FEW_SUMS_BYTES = 64 * 2**20  # For queries that read no events.
 # A stored table gets `profile_id` from a join. If DuckDB may reorder that with the joins above it, it can first join
 # two tables on an id that is local to a profile, which pairs every profile with every other.
 _KEEP_VIEWS_WHOLE = "SET disabled_optimizers = 'projection_pullup'"
@@ -33,7 +34,8 @@ def suit(database: duckdb.DuckDBPyConnection, profiles: pa.Table, *, reads_event
     Gives whether they are such.
     """
     size, events = (sum(filter(None, profiles[name].to_pylist())) for name in ("batch_bytes", "events"))
-    if are_few := len(profiles) <= _FEW_PROFILES and size <= _FEW_BYTES and events <= _FEW_EVENTS:
+    most_bytes = _FEW_BYTES if reads_events else _FEW_SUMS_BYTES
+    if are_few := len(profiles) <= _FEW_PROFILES and size <= most_bytes and events <= _FEW_EVENTS:
         kept = _USEFUL | _FOR_EVENTS if reads_events else _USEFUL
         needless = ",".join(
             name for (name,) in database.execute("FROM duckdb_optimizers()").fetchall() if name not in kept

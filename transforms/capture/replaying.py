@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
@@ -15,6 +15,9 @@ from podlake.schemas.times import STEP_TIMES
 from podlake.schemas.wall import STRETCHES
 from podlake.sql.contents import Contents
 from podlake.transforms.decode.problems import internal_error
+
+if TYPE_CHECKING:
+    from podlake.transforms.capture.recordings import Recordings
 
 # What `recordings` reads.
 VIEWS = ("_periods", "_step_periods", "_stretches", "_collective_times", "_like_calls", "_devices")
@@ -59,17 +62,23 @@ def outcomes(database: duckdb.DuckDBPyConnection, contents: Contents) -> Iterato
     if not is_pod:
         return
     from podlake.transforms.capture.recordings import Recordings
+
+    recordings = Recordings(database, list(is_pod))
+    replayed = {key: _replayed(recordings, key, is_pod[key]) for key in is_pod}
+    del recordings  # Frees a large pod's calls before its results are written.
+    yield from replayed.items()
+
+
+def _replayed(recordings: Recordings, key: tuple[str, str], is_pod: bool) -> Outcome:
+    """The outcome of one capture's replay. Unless it is a pod's, only whether it can be trusted is of use."""
     from podlake.transforms.capture.replay.model import Model
     from podlake.transforms.capture.replay_tables import analyse
 
-    recordings = Recordings(database, list(is_pod))
-    for key in is_pod:
-        try:
-            if (recorded := recordings.of(key)) is None:
-                outcome = Outcome(False, {"reason": NO_SHARED_STEPS})
-            else:
-                model = Model(recorded.recording)
-                outcome = Outcome(not model.doubt, *(analyse(recorded, model) if is_pod[key] else (None, {})))
-        except Exception as error:  # One odd capture must not cost the others their replay.
-            outcome = Outcome(False, {"reason": internal_error("the replay", error).message})
-        yield key, outcome if is_pod[key] else Outcome(outcome.is_predictable)
+    try:
+        if (recorded := recordings.of(key)) is not None:
+            model = Model(recorded.recording)
+            return Outcome(not model.doubt, *(analyse(recorded, model) if is_pod else (None, {})))
+        reason = NO_SHARED_STEPS
+    except Exception as error:  # One odd capture must not cost the others their replay.
+        reason = internal_error("the replay", error).message
+    return Outcome(False, {"reason": reason} if is_pod else None)

@@ -52,7 +52,8 @@ class _Edge(NamedTuple):
 
 def align(recording: Recording, matching: Matching) -> Clocks:
     """Estimate the clock offset of each host. A host that shares no call with the others keeps its wall clock."""
-    hosts = len(recording.hosts)
+    if (hosts := len(recording.hosts)) == 1:
+        return Clocks(recording.wall_clock, _EXACT_NS)
     calls = _calls_to_align_by(recording, matching)
     edges = _message_edges(recording, matching)
     least_spread = np.full(hosts, np.inf)

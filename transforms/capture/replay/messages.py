@@ -55,6 +55,8 @@ class Messages(NamedTuple):
 
 def find_messages(recording: Recording, chosen: Array) -> Messages:
     """The messages of the calls in the mask `chosen`, which are sends, receives or batches."""
+    if not chosen.any():
+        return Messages(*(np.empty(0, kind) for kind in (np.int64, bool, np.int64, np.int64)))
     calls, ranks = recording.calls, recording.lanes.rank
     owners, directions, peers = [], [], []
     for op, alike in recording.by_peers(chosen):

@@ -174,6 +174,8 @@ def _subgroups(
     """
     is_unstated = ~matching.is_stated & ~recording.is_point_to_point & (recording.calls.event_id != NONE)
     calls = np.flatnonzero(is_unstated & recording.is_end_known)
+    if not len(calls) or len(recording.lanes.host) == 1:
+        return calls[:0], queues
     calls = calls[order_by(matching.meeting[calls], end[calls])]
     is_new = np.diff(matching.meeting[calls], prepend=-1) != 0
     cluster = np.cumsum(is_new | (np.diff(end[calls], prepend=0) > noise)) - 1
@@ -221,7 +223,8 @@ def _second_halves(
     DeepEP's low-latency kernels can run twice: once to send and return, and later to receive. The second run is told
     by a peer's arrival at the first, which falls within it and after every arrival that it would otherwise need.
     """
-    calls = np.flatnonzero(recording.may_be_split)
+    if not len(calls := np.flatnonzero(recording.may_be_split)):
+        return calls, queues
     series = group(recording.turn[calls], recording.calls.op[calls])[0]
     order = np.argsort(series, kind="stable")
     calls, first = calls[order], np.flatnonzero(np.diff(series[order]) == 0)
@@ -240,7 +243,8 @@ def _batches(
 
     It holds the call and those on the other side, except for receives that were posted after the call had ended.
     """
-    own = matching.messages.paired
+    if not len((own := matching.messages.paired).call):
+        return own.call, queues
     own = own.where(matching.meeting[own.call] != matching.meeting[own.other])
     own = own.where(~own.is_send | (start[own.other] <= end[own.call] + noise))
     calls = np.unique(own.call)
