@@ -1,53 +1,61 @@
-"""What the replay costs on large simulated pods, with 4 chips a host, 200 collectives a step and one slow host.
+"""What the second stage costs on large simulated pods, with 4 chips a host, 200 collectives a step and one slow host.
 
-python benchmarks/replay_speed.py WORKDIR [--hosts 1024] [--steps 5]
+python benchmarks/replay_speed.py WORKDIR [--hosts 128 1024] [--steps 5]
+
+Each pod and its lake are made once, and kept in WORKDIR. `whatif` is timed on the first.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
-from measuring import PODLAKE, median, must_run
+from measuring import PODLAKE, Cost, median, must_run
 from simulator.design import Faults, Pod
 from simulator.dumps import write_pod
 
-_MOST_ADDED, _MOST_AGAINST_SHOW = 0.2, 5
+_MOST_CPU_S, _MOST_MB, _MOST_AGAINST_SHOW = 10, 1000, 5
 
 
-def _ingest(work: Path, hosts: int, steps: int) -> tuple[list[object], Path]:
-    """The command that ingests a pod into an empty lake, and that lake. The pod is written unless it is there."""
-    logs, lake = work / f"pod-{hosts}-{steps}" / "pod", work / f"lake-{hosts}"
+def _pod(work: Path, hosts: int, steps: int) -> tuple[Path, Path]:
+    """The folder of a pod's dumps, and their lake."""
+    logs, lake = work / f"pod-{hosts}-{steps}" / "pod", work / f"lake-{hosts}-{steps}"
     if not logs.exists():
         write_pod(logs, Pod(hosts=hosts, steps=steps, layers=199), Faults(slow=(7,), factor=1.3))
-    shutil.rmtree(lake, ignore_errors=True)
-    return [PODLAKE, "ingest", logs, "--lake", lake], lake
+    must_run(PODLAKE, "ingest", logs, "--lake", lake)
+    return logs, lake
+
+
+def _second_stage(logs: Path, lake: Path) -> Cost:
+    """The cost of an ingest that finds all its profiles in a copy of the lake, but no answers."""
+    with tempfile.TemporaryDirectory(dir=lake.parent) as folder:
+        copy = shutil.copytree(lake, Path(folder, "lake"), copy_function=os.link)
+        shutil.rmtree(copy / "log/answers")
+        return must_run(PODLAKE, "ingest", logs, "--lake", copy)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path, metavar="WORKDIR")
-    parser.add_argument("--hosts", type=int, default=1024, help="`whatif` is timed on a quarter of them")
+    parser.add_argument("--hosts", type=int, nargs="+", default=[128, 1024])
     parser.add_argument("--steps", type=int, default=5)
     args = parser.parse_args()
 
-    for hosts in (args.hosts // 4, args.hosts):
-        command, lake = _ingest(args.work, hosts, args.steps)
-        both = must_run(*command)
-        shutil.rmtree(lake / "log/answers")
-        second = must_run(*command)  # With its own start-up, which counts against it.
-        added = second.cpu_s / (both.cpu_s - second.cpu_s)
-        print(f"{hosts} hosts: ingest {both.cpu_s:.1f} CPU s; second stage {second.cpu_s:.1f} CPU s and ", end="")
-        print(f"{second.peak_mb:,.0f} MB, which adds {added:.1%}", flush=True)
+    pods, is_missed = [_pod(args.work, hosts, args.steps) for hosts in args.hosts], False
+    for hosts, pod in zip(args.hosts, pods, strict=True):
+        cost = _second_stage(*pod)
+        print(f"{hosts} hosts: second stage {cost.cpu_s:.1f} CPU s and {cost.peak_mb:,.0f} MB", flush=True)
+        is_missed |= cost.cpu_s > _MOST_CPU_S or cost.peak_mb > _MOST_MB
 
     commands = (["whatif", "pod", "--fix-host", "host7"], ["show", "--run", "pod"])
-    lake = args.work / f"lake-{args.hosts // 4}"
-    rounds = [[must_run(PODLAKE, *each, "--lake", lake) for each in commands] for _ in range(3)]
-    whatif, show = (median(costs).wall_s for costs in zip(*rounds, strict=True))
-    print(f"{args.hosts // 4} hosts: whatif {whatif:.1f} s, show --run {show:.1f} s: {whatif / show:.1f} times")
-    return int(added >= _MOST_ADDED or whatif >= _MOST_AGAINST_SHOW * show)
+    rounds = [[must_run(PODLAKE, *each, "--lake", pods[0][1]) for each in commands] for _ in range(3)]
+    whatif, show = (median(costs).cpu_s for costs in zip(*rounds, strict=True))
+    print(f"{args.hosts[0]} hosts: whatif {whatif:.1f} CPU s, show --run {show:.1f}: {whatif / show:.1f} times")
+    return int(is_missed or whatif >= _MOST_AGAINST_SHOW * show)
 
 
 if __name__ == "__main__":

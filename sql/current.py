@@ -19,6 +19,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 import duckdb
 import pyarrow as pa
@@ -111,10 +112,15 @@ def _states(contents: Contents, shards: dict[str, list[int]]) -> dict[str, str]:
         _shards_of_rows(contents.answers), contents.answers["version_id"].to_pylist(), strict=True
     ):
         keys[shard].append(str(version))
-    code = _digest([repr((view.select, view.doc, view.columns)) for view in packaged_views().values()])
+    code = _code_digest()
     states = {shard: _digest([code, *own]) for shard, own in keys.items()}
     filled = (states[shard] for shard, own in keys.items() if own)
     return states | {_WHOLE: _digest([code, *filled, *map(repr, contents.labels.to_pylist())])}
+
+
+@cache
+def _code_digest() -> str:
+    return _digest([repr((view.select, view.doc, view.columns)) for view in packaged_views().values()])
 
 
 def _digest(texts: list[str]) -> str:
