@@ -63,7 +63,7 @@ class Model:
     Attributes:
         recording: The input, with its unrecorded collectives added.
         recorded: The durations as they were recorded.
-        recorded_times: The time of each node of `graph` in one pass with those durations.
+        recorded_times: The time at each place of `graph` in one pass with those durations.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -80,7 +80,7 @@ class Model:
     @cached_property
     def period(self) -> float:
         """The wall time per step of the replay in which nothing is changed."""
-        return self.graph.period_of(self.graph.times(self.recorded, self.recorded_times[self.points.last]))
+        return self.graph.period_of(self.graph.times(self.recorded, self.recorded_times))
 
     @cached_property
     def segments(self) -> Segments:

@@ -32,7 +32,7 @@ class CriticalPath(NamedTuple):
 def critical_path(model: Model) -> CriticalPath:
     """Find the critical path of the unchanged replay, and split its work by the stretches that it lies in."""
     points, calls = model.points, model.recording.calls
-    nodes, is_needed = model.graph.critical_path(model.recorded_times)
+    nodes, is_needed, via = model.graph.critical_path(model.recorded_times)
 
     # The work on the path, as intervals of the axis. A point's work starts at the previous point; any wait follows it.
     worked = np.flatnonzero(~is_needed & (nodes < len(points.work)))
@@ -54,9 +54,9 @@ def critical_path(model: Model) -> CriticalPath:
     )
 
     # The transfers on the path. Both kinds of part are then merged by their position in it.
-    moved = np.flatnonzero(is_needed & (model.graph.via[nodes] != NONE))
-    moved = moved[model.waits.transfer[model.graph.via[nodes[moved]]] > 0]
-    call = model.graph.via[nodes[moved]]
+    moved = np.flatnonzero(is_needed & (via != NONE))
+    moved = moved[model.waits.transfer[via[moved]] > 0]
+    call = via[moved]
     length = model.waits.transfer[call]
     moving = (calls.lane[call], calls.step[call], calls.end[call] - length, length, np.full(len(call), NONE), call)
     order = np.argsort(np.append(place, moved), kind="stable")
