@@ -1,9 +1,11 @@
 """Whatever befalls an ingest, a capture's answers are right, or are missing and say so until the next ingest."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import apache_beam as beam
+import conftest
 import duckdb
 import pytest
 from conftest import ask
@@ -16,6 +18,7 @@ from podlake.lake.log import answers
 from podlake.pipelines import ReplayCaptures, compact, ingest, remove, verify, whatif
 from podlake.schemas import log
 from podlake.schemas.answers import ANSWERS
+from podlake.sql.building import Build
 from podlake.transforms import FindDumps, WriteLake
 from podlake.transforms.capture import replay_tables, stage
 
@@ -160,3 +163,18 @@ def test_a_pipeline_of_ones_own_gets_answers(tmp_path, without_the_stage):
     with beam.Pipeline("FnApiRunner") as pipeline:
         pipeline | beam.Create([log.PROFILES.schema.empty_table()]) | ReplayCaptures(tmp_path / "halves")
     assert ask(tmp_path / "whole", VERDICT) == ask(tmp_path / "halves", VERDICT) == POD_VERDICT
+
+
+@pytest.mark.slow
+def test_what_is_spared_for_a_capture_alone_would_have_had_no_rows(sample_lake, tmp_path, monkeypatch):
+    def answered(name):
+        shutil.rmtree((lake := shutil.copytree(sample_lake, tmp_path / name)) / "log/answers")
+        stage.bring_up_to_date(Lake.at(lake))
+        return conftest.answers(lake)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(answers, "_BATCH_PROFILES", 1)
+        spared = answered("alone")
+    monkeypatch.setattr(Build, "_is_needed", lambda *_: True)
+    assert spared["bottlenecks"]
+    assert spared == answered("whole")
