@@ -1,13 +1,18 @@
 """Matching, the critical path and the findings that rest on them, on jobs whose answers can be worked out."""
 
+import itertools
 import json
 import random
 
 import numpy as np
 import pytest
-from conftest import prepared, rows
+from conftest import ingest_without_beam, prepared, rows
 from ranks import data_parallel, lake_of, period_ms, pipeline, traces
+from traces import Trace, write
 
+from podlake.sql.connection import open_lake
+from podlake.transforms.capture import replaying
+from podlake.transforms.capture.recordings import Recordings
 from podlake.transforms.capture.replay.groups import group_of, peer_of, read_groups
 from podlake.transforms.numeric.ranking import order_by, quantile_by
 
@@ -112,6 +117,19 @@ def test_the_critical_path_passes_through_each_late_host(ask):
     assert ask("apart", f"{work} ORDER BY position") == [("r1", "layer0", 1.3), ("r2", "layer1", 1.2)]
     total = "SELECT sum(duration_ms), count(*) FILTER (phase = 'transfer') FROM critical_path WHERE $run GROUP BY step"
     assert ask("apart", total) == [(2.52, 2)] * 4
+
+
+def test_ops_whose_names_duckdb_hashes_alike_stay_apart(tmp_path):
+    names = ["ar.blk_2.layer_0", "ar.blk_5.layer_5"]
+    hosts = {f"h{host}.xplane.pb": Trace() for host in range(2)}
+    for trace, step in itertools.product(hosts.values(), range(3)):
+        trace.step(step, 100 * step, 100 * step + 100)
+        for at, name in enumerate(names):
+            trace.host.event("main", f"{name}:CollectiveReduceV2", 100 * step + 50 * at, 100 * step + 50 * at + 40)
+    ingest_without_beam(write(tmp_path / "run", hosts), tmp_path / "lake")
+    database = open_lake(tmp_path / "lake", views=(), private=replaying.VIEWS).database
+    (capture,) = database.sql("SELECT DISTINCT run_id, capture FROM _profiles").fetchall()
+    assert sorted(op.op for op in Recordings(database, [capture]).of(capture).recording.ops) == names
 
 
 def test_a_missing_host_is_said_and_the_rest_is_replayed(ask):

@@ -64,13 +64,18 @@ _OF_LANES = (
 )
 _CALLS = f"""
 SELECT
-    lane, step_index, hash({_OP}) AS op, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end",
+    lane, step_index, op_id AS op, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end",
     "end" - (start_ps + duration_ps - blocked_ps) // 1000 AS blocked, is_awaited AS is_in_order,
     line_id AS line, event_id
 FROM _collective_times AS t {_OF_LANES}
+JOIN ops ON {" AND ".join(f"t.{name} IS NOT DISTINCT FROM ops.{name}" for name in CollectiveOp._fields)}
 WHERE step_index IS NOT NULL
 """
-_OPS = f"SELECT DISTINCT hash({_OP}), {_OP} FROM _like_calls"
+# A hash would not do as the id: DuckDB's is often the same for names that differ in two digits.
+_OPS = f"""
+CREATE OR REPLACE TEMP TABLE ops AS
+SELECT row_number() OVER (ORDER BY hash({_OP}), {_OP}) AS op_id, * FROM (SELECT DISTINCT {_OP} FROM _like_calls)
+"""
 _PIECES = f"""
 SELECT
     lane, stretch_id, step_index, start_ps // 1000 AS start, (start_ps + duration_ps) // 1000 AS "end",
@@ -108,9 +113,9 @@ class Recordings:
         self._lanes = defaultdict(list)
         for lane in database.sql("FROM lanes ORDER BY lane").to_arrow_table().to_pylist():
             self._lanes[lane["run_id"], lane["capture"]].append(lane)
+        self._ops = {row[0]: CollectiveOp(*row[1:]) for row in database.execute(_OPS).table("ops").fetchall()}
         ties = {_OWN_PERIODS: "step_index", _CALLS: "event_id", _PIECES: "stretch_id, phase"}
         self._rows = [_fetch_sorted(database, query, order) for query, order in ties.items()]
-        self._ops = {row[0]: CollectiveOp(*row[1:]) for row in database.sql(_OPS).fetchall()}
 
     def of(self, capture: tuple[str, str]) -> Recorded | None:
         """One capture's recording; None if it has no step that all its hosts recorded."""
