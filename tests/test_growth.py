@@ -128,6 +128,8 @@ def measured_build(opened):
 def test_no_query_grows_faster_than_the_lake(sample, tmp_path, grow):
     few, many = (measured(grow, sample, tmp_path / str(count), count) for count in (FEW, FEW * TIMES))
     assert max(many[name] / max(few[name], 1) for name in few) > TIMES / SLACK
+    # `host_waits` has a row for each pair of hosts of which one has waited for the other. Only the calls bound those.
+    assert max(many.pop("host_waits"), many.pop("CAPTURE host_waits")) <= many["collectives"]
     assert {name: (few[name], rows) for name, rows in many.items() if rows > few[name] * TIMES * SLACK} == {}
 
 
