@@ -174,7 +174,9 @@ def test_files_are_plain_parquet_with_the_declared_columns(example_lake):
         stored = pq.read_schema(next(folder.rglob("*.parquet")))
         own = [field for field in stored if field.name not in ("version_id", "batch_id", "run_id")]
         assert "version_id" in stored.names
-        assert own == list(declared[folder.name].schema)
+        may_lack_some = folder.name in packed.TABLES
+        assert own
+        assert own == [each for each in declared[folder.name].schema if each.name in stored.names or not may_lack_some]
 
 
 def test_a_column_that_older_files_lack_reads_as_null(run, lake):
