@@ -94,6 +94,11 @@ def release_ingest(source: Path, out: Path) -> list[object]:
     return [*release_command(), *ingest(source, out)[1:]]
 
 
+def floor(*words: object) -> list[object]:
+    """A part of a command's work, by `run_floor.py`."""
+    return [sys.executable, Path(__file__).with_name("run_floor.py"), *words]
+
+
 def xprof(*jobs: str) -> Command:
     return lambda source, out: [peer_python(), Path(__file__).with_name("run_xprof.py"), source, out, *jobs]
 

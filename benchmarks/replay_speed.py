@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import PODLAKE, Cost, median, must_run
+from measuring import PODLAKE, Cost, floor, median, must_run
 from simulator.design import Faults, Pod
 from simulator.dumps import write_pod
 
@@ -49,6 +49,8 @@ def main() -> int:
     for hosts, pod in zip(args.hosts, pods, strict=True):
         cost = _second_stage(*pod)
         print(f"{hosts} hosts: second stage {cost.cpu_s:.1f} CPU s and {cost.peak_mb:,.0f} MB", flush=True)
+        least = must_run(*floor("recordings", pod[1]))
+        print(f"{hosts} hosts: only reading the replay's input {least.cpu_s:.1f} CPU s and {least.peak_mb:,.0f} MB")
         is_missed |= cost.cpu_s > _MOST_CPU_S or cost.peak_mb > _MOST_MB
 
     commands = (["whatif", "pod", "--fix-host", "host7"], ["show", "--run", "pod"])

@@ -13,6 +13,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from inputs import KINETO, PUBLIC, RECORDING, Inputs
@@ -20,6 +21,7 @@ from measuring import (
     PODLAKE,
     Command,
     Cost,
+    floor,
     hta,
     in_turn,
     ingest,
@@ -39,6 +41,7 @@ Target = tuple[str, str, float, float]  # What, its figures, its value, and the 
 Targets = Iterator[Target]
 
 INGESTS: dict[str, Command] = {"podlake": ingest, "release": release_ingest}
+WITH_FLOOR = INGESTS | {"no tools": partial(floor, "no_tools")}
 _MOST_CPU_S = {"show": 1.5, "export": 15}  # On 10,000 profiles.
 COSTS_HEADING = "| Input | Command | CPU s | Wall s | Peak MB | Written MB |\n|---|---|---:|---:|---:|---:|"
 
@@ -48,7 +51,7 @@ def gigabytes(folder: Path) -> float:
 
 
 def start_up(inputs: Inputs, rounds: int) -> dict[str, Cost]:
-    return in_turn(inputs.tiny(), INGESTS, rounds)
+    return in_turn(inputs.tiny(), WITH_FLOOR | {"imports": lambda *_: floor("imports")}, rounds)
 
 
 def _print_costs(name: str, costs: Mapping[str, Cost]) -> None:
@@ -74,7 +77,7 @@ def peers(inputs: Inputs, rounds: int) -> Targets:
     _print_costs("tiny", starts := start_up(inputs, rounds))
     a = "A" if RECORDING.exists() else "A, simulated"
     for name, source, share, times in ((a, inputs.a(), 0.5, 12), ("B", inputs.b(), 0.35, 10)):
-        _print_costs(name, costs := in_turn(source, INGESTS | others, rounds))
+        _print_costs(name, costs := in_turn(source, WITH_FLOOR | others, rounds))
         ours, export = costs["podlake"], costs["XProf export"]
         theirs = costs["XProf overview"].cpu_s + export.cpu_s
         figures = f"{theirs / ours.cpu_s:.1f} times less; the release {theirs / costs['release'].cpu_s:.1f}"
@@ -102,7 +105,8 @@ def commands(inputs: Inputs, rounds: int) -> Targets:
 
     print(f"\n{COSTS_HEADING}")
     small, fleet = inputs.examples(), inputs.public_xplanes() if PUBLIC.exists() else inputs.mixed_fleet(10, 4)
-    yield "`show` on the examples: CPU s", "", compare(small, "show")[0].cpu_s, 0.4
+    least = median([must_run(*floor("connect")) for _ in range(rounds)]).cpu_s
+    yield "`show` on the examples: CPU s", f"only to connect {least:.2f}", compare(small, "show")[0].cpu_s, 0.4
     for source, words in (
         (small, "show --run tf-multiworker-straggler"),
         (fleet, "report --out {out}/report"),
@@ -164,7 +168,7 @@ def scale(inputs: Inputs, rounds: int) -> Targets:
 def many(inputs: Inputs, rounds: int) -> Targets:
     source, name = inputs.fleet(1000, 1), "1,000 small profiles"
     print(f"\n{COSTS_HEADING}")
-    _print_costs(name, costs := in_turn(source, INGESTS | {"XProf": xprof("overview", "export")}, rounds))
+    _print_costs(name, costs := in_turn(source, WITH_FLOOR | {"XProf": xprof("overview", "export")}, rounds))
     ours = costs["podlake"]
     yield f"{name} against XProf in one process, CPU", "", ours.cpu_s / costs["XProf"].cpu_s, 0.5
     yield _memory(name, source, ours)
@@ -173,11 +177,11 @@ def many(inputs: Inputs, rounds: int) -> Targets:
 
 
 def many_traces(inputs: Inputs, rounds: int) -> Targets:
-    start, costs = (in_turn(inputs.torch_fleet(runs), INGESTS, rounds) for runs in (1, 301))
+    start, costs = (in_turn(inputs.torch_fleet(runs), WITH_FLOOR, rounds) for runs in (1, 301))
     print(f"\n{COSTS_HEADING}")
     _print_costs("301 small PyTorch traces", costs)
-    ours, theirs = (1000 * (costs[name].cpu_s - start[name].cpu_s) / 300 for name in INGESTS)
-    yield "A further small PyTorch trace: CPU ms", f"the release {theirs:.0f}", ours, 25
+    ours, theirs, least = (1000 * (costs[name].cpu_s - start[name].cpu_s) / 300 for name in WITH_FLOOR)
+    yield "A further small PyTorch trace: CPU ms", f"the release {theirs:.0f}, no tools {least:.0f}", ours, 25
 
 
 def _query_s(lake: Path, view: str, run: str | None = None) -> float:
