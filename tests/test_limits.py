@@ -13,7 +13,7 @@ from test_trace_json import event, exported
 from traces import Trace, steady
 
 from podlake.schemas import events
-from podlake.schemas.proto import xspace_pb2
+from podlake.schemas.proto import hlo_pb2, xspace_pb2
 from podlake.transforms.decode import content, decode_dump, limits
 from podlake.transforms.decode.chrome import events as json_events
 from podlake.transforms.decode.problems import RejectedError
@@ -34,6 +34,32 @@ def test_damage_never_reads_out_of_bounds_or_breaks_the_analysis():
     outcomes = json.loads(script("fuzz.py", "900"))
     assert len(outcomes) == 6
     assert min(outcomes.values()) > 25
+
+
+def texts_of(message):
+    """Each message and name of a single text field that is set, at any depth."""
+    for field, value in message.ListFields():
+        if field.message_type:
+            for inner in value if field.is_repeated else [value]:
+                yield from texts_of(inner)
+        elif field.type == field.TYPE_BYTES and not field.is_repeated:
+            yield message, field.name
+
+
+@pytest.mark.parametrize("field", ["op_name", "opcode", "name"])
+def test_a_programs_text_that_is_no_utf8_costs_no_event(field):
+    data = (ROOT / "tests/recordings/jax.xplane.pb").read_bytes()
+    space, damaged = xspace_pb2.Space.FromString(data), 0
+    (plane,) = (plane for plane in space.planes if plane.name == b"/host:metadata")
+    for stat in (stat for kind in plane.kinds for stat in kind.value.stats):
+        program = hlo_pb2.Program.FromString(stat.bytes_value)
+        for message, name in texts_of(program):
+            if name == field:
+                setattr(message, name, getattr(message, name) + b"\xff")
+                damaged += 1
+        stat.bytes_value = program.SerializeToString()
+    assert damaged
+    assert list(strain.stages(space.SerializeToString())) == list(strain.stages(data))
 
 
 def named(length):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from podlake.transforms.hlo.costs import matrix_ops
-from podlake.transforms.hlo.program import Program
+from podlake.transforms.hlo.program import Program, text
 from podlake.transforms.normalize.links import Links
 from podlake.transforms.normalize.ops.framework_ops import Ops
 from podlake.transforms.normalize.ops.programs import split_program_name
@@ -162,7 +162,7 @@ def _program_traits(program: Program) -> int:
 
     Its instructions are searched, because a fusion is named after only one of its ops.
     """
-    names = NameList(pa.array({each.origin.op_name for each in program.by_id.values()}, pa.string()))
+    names = NameList(pa.array(map(text, {each.origin.op_name for each in program.by_id.values()}), pa.string()))
     traits = sum(
         value
         for value, wanted in ((BACKWARD, phases.BACKWARD_OP), (UPDATES, jax.UPDATE_OP))
