@@ -130,6 +130,8 @@ def test_no_query_grows_faster_than_the_lake(sample, tmp_path, grow):
     assert max(many[name] / max(few[name], 1) for name in few) > TIMES / SLACK
     # `host_waits` has a row for each pair of hosts of which one has waited for the other. Only the calls bound those.
     assert max(many.pop("host_waits"), many.pop("CAPTURE host_waits")) <= many["collectives"]
+    # A short recording has too few events for an estimate of the profiler's cost, which then grows as the steps do.
+    few |= {name: few[name] or few["steps"] for name in ("podlake_profiler_times", "build _profiler_costs")}
     assert {name: (few[name], rows) for name, rows in many.items() if rows > few[name] * TIMES * SLACK} == {}
 
 
