@@ -83,12 +83,21 @@ _SUSPECT = (
 )
 
 
+def _has(column: str, pattern: str) -> str:
+    """SQL for whether a text has a match of a pattern that cannot match nothing.
+
+    DuckDB runs `regexp_extract` once for each distinct text of a Parquet column, and `regexp_matches` for each row.
+    On a large recording's stats, that takes a tenth of the time.
+    """
+    return f"regexp_extract({column}, {literal(pattern)}) <> ''"
+
+
 def _text(column: str) -> str:
     """SQL for a text with the secrets in it masked."""
     masked = column
     for pattern, replacement in _STEPS:
         masked = f"regexp_replace({masked}, {literal(pattern)}, {literal(replacement)}, 'gis')"
-    return f"if(regexp_matches({column}, {literal(_SUSPECT)}), replace({masked}, '{_KEPT}', ''), {column})"
+    return f"if({_has(column, _SUSPECT)}, replace({masked}, '{_KEPT}', ''), {column})"
 
 
 def masked_text(text: str) -> str:
@@ -99,11 +108,9 @@ def masked_text(text: str) -> str:
 
 def _is_secret(value: str) -> str:
     """SQL for whether a stat's `name` says that its value, given as text, is a secret."""
-    name, sure, harmless = (literal(f"(?i)(?:{pattern})$") for pattern in (_NAME, _SURE, _HARMLESS))
-    return (
-        f"CASE WHEN {value} <> '' AND regexp_matches(name, {name}) THEN NOT regexp_matches(name, {harmless}) "
-        f"AND (regexp_matches(name, {sure}) OR NOT regexp_full_match({value}, {literal(_PLAIN)}, 'i')) ELSE false END"
-    )
+    named, sure, harmless = (_has("name", f"(?i)(?:{pattern})$") for pattern in (_NAME, _SURE, _HARMLESS))
+    is_plain = f"regexp_full_match({value}, {literal(_PLAIN)}, 'i')"
+    return f"if({named}, coalesce({value} <> '', false) AND NOT {harmless} AND ({sure} OR NOT {is_plain}), false)"
 
 
 def masked_rows(table: Table, rows: str) -> str:
