@@ -15,8 +15,15 @@ RUNS = [folder.name for folder in sorted(SHARED.glob("profiles/kineto-*"))]
 MEMSETS = "(SELECT coalesce(sum(duration_ps), 0) / 1e6 FROM gpu_events WHERE RUN AND category = 'memset')"
 
 # HTA takes any event with a `stream` for a kernel, and Inductor's ops on the host have one.
-MISTAKEN = """SELECT e.name, duration_ps / 1e6 FROM host_events AS e
+INDUCTORS = """FROM host_events AS e
     SEMI JOIN (FROM event_stats WHERE name = 'stream') USING (profile_id, event_id) WHERE RUN AND op_name = e.name"""
+MISTAKEN = f"SELECT e.name, duration_ps / 1e6 {INDUCTORS}"
+# How long before the device's first work such an op starts.
+EARLY = f"""SELECT greatest(
+    (SELECT min(start_ps) FROM gpu_events WHERE RUN AND category IS NOT NULL) - min(start_ps), 0) / 1e6 {INDUCTORS}"""
+# HTA knows a collective only by NCCL's name.
+OTHER_EXCHANGES = """SELECT kernel_name, sum(total_ps) / 1e6 FROM kernel_times
+    WHERE RUN AND op_class = 'collective' AND kernel_name NOT ILIKE '%nccl%' GROUP BY 1"""
 
 pytestmark = pytest.mark.parity
 
@@ -65,8 +72,10 @@ def test_temporal_breakdown(whole, ours, files):
         query = f"SELECT span_ps / 1e6, (span_ps - busy_ps) / 1e6, ({compute}) / 1e6, {MEMSETS} FROM device_times"
         ((span, idle, computing, memsets),) = ours(row["rank"], f"{query} WHERE RUN")
         mistaken = sum(time for _, time in ours(row["rank"], MISTAKEN))
-        assert span == pytest.approx(row["kernel_time(us)"], abs=2)
-        assert -2 <= idle - row["idle_time(us)"] <= mistaken + 2
+        ((early,),) = ours(row["rank"], EARLY)
+        computing += sum(time for _, time in ours(row["rank"], OTHER_EXCHANGES))
+        assert span + early == pytest.approx(row["kernel_time(us)"], abs=2)
+        assert -2 <= idle + early - row["idle_time(us)"] <= mistaken + 2
         assert -2 - mistaken <= computing - row["compute_time(us)"] <= memsets + 2
 
 
@@ -78,9 +87,10 @@ def test_kernel_breakdown(whole, ours, files):
         assert found.keys() == theirs.keys()
         for name, _ in ours(rank, MISTAKEN):
             theirs.pop(name, None)
+        exchanges = dict(ours(rank, OTHER_EXCHANGES))
         for name, row in theirs.items():
             assert found[name][:3] == pytest.approx([row["sum (us)"], row["min (us)"], row["max (us)"]], abs=0.01), name
-            assert found[name][3] == (row["kernel_type"] == "COMMUNICATION"), name
+            assert found[name][3] == (row["kernel_type"] == "COMMUNICATION" or name in exchanges), name
 
 
 def test_overlap(whole, ours):
