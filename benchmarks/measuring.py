@@ -46,7 +46,10 @@ def _resident_mb(root: int) -> float:
 
 
 def run(*command: object, **environment: str) -> Cost | None:
-    """None if it fails. The peak is that of the largest process, or of their sum as sampled, whichever is more."""
+    """None if it fails. The peak is that of the largest process, or of their sum as sampled, whichever is more.
+
+    Linux starts a child's peak at this process's size, so a smaller one cannot be seen.
+    """
     began, ended, sums = time.perf_counter(), threading.Event(), [0.0]
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | environment

@@ -256,7 +256,7 @@ def main() -> None:
     rows = [row for part in args.parts or PARTS for row in PARTS[part](inputs, args.rounds)]
     print("\n| Measure | Value | Target | Met | Figures |\n|---|---:|---:|---|---|")
     for what, figures, value, most in rows:
-        print(f"| {what} | {value:.2g} | {most:.2g} | {'yes' if value <= most else 'NO'} | {figures} |")
+        print(f"| {what} | {value:.3g} | {most:.2g} | {'yes' if value <= most else 'NO'} | {figures} |")
 
 
 if __name__ == "__main__":
