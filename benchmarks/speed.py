@@ -50,10 +50,6 @@ def gigabytes(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.rglob("*.xplane.pb")) / 1e9
 
 
-def start_up(inputs: Inputs, rounds: int) -> dict[str, Cost]:
-    return in_turn(inputs.tiny(), WITH_FLOOR | {"imports": lambda *_: floor("imports")}, rounds)
-
-
 def _print_costs(name: str, costs: Mapping[str, Cost]) -> None:
     for command, (cpu, wall, peak, written) in costs.items():
         print(f"| {name} | {command} | {cpu:.1f} | {wall:.1f} | {peak:.0f} | {round(written) or ''} |", flush=True)
@@ -74,7 +70,8 @@ def _wall_share(name: str, cost: Cost, start: Cost) -> Target:
 def peers(inputs: Inputs, rounds: int) -> Targets:
     others = {"XProf overview": xprof("overview"), "XProf export": xprof("export"), "xprof-rs overview": xprof_rs}
     print(COSTS_HEADING)
-    _print_costs("tiny", starts := start_up(inputs, rounds))
+    starts = in_turn(inputs.tiny(), WITH_FLOOR | {"imports": lambda *_: floor("imports")}, rounds)
+    _print_costs("tiny", starts)
     a = "A" if RECORDING.exists() else "A, simulated"
     for name, source, share, times in ((a, inputs.a(), 0.5, 12), ("B", inputs.b(), 0.35, 10)):
         _print_costs(name, costs := in_turn(source, WITH_FLOOR | others, rounds))
@@ -157,7 +154,7 @@ def scale(inputs: Inputs, rounds: int) -> Targets:
             more.cpu_s / one.cpu_s,
             11,
         )
-    start = start_up(inputs, rounds)["podlake"]
+    start = in_turn(inputs.tiny(), {"podlake": ingest}, rounds)["podlake"]
     print(f"\n{COSTS_HEADING}")
     for source, ingests in ((inputs.pod(1, 1050), INGESTS), (inputs.past_2_gib(), {"podlake": ingest})):
         _print_costs(name := f"A file of {gigabytes(source):.2f} GB", costs := in_turn(source, ingests, 1))
