@@ -174,9 +174,10 @@ def test_files_are_plain_parquet_with_the_declared_columns(example_lake):
         stored = pq.read_schema(next(folder.rglob("*.parquet")))
         own = [field for field in stored if field.name not in ("version_id", "batch_id", "run_id")]
         assert "version_id" in stored.names
-        may_lack_some = folder.name in packed.TABLES
+        schema = declared[folder.name].schema
+        optional = {each.name for each in schema if each.nullable and folder.name in packed.TABLES}
         assert own
-        assert own == [each for each in declared[folder.name].schema if each.name in stored.names or not may_lack_some]
+        assert own == [each for each in schema if each.name in stored.names or each.name not in optional]
 
 
 def test_a_column_that_older_files_lack_reads_as_null(run, lake):

@@ -47,7 +47,7 @@ def texts_of(message):
 
 
 @pytest.mark.parametrize("field", ["op_name", "opcode", "name"])
-def test_a_programs_text_that_is_no_utf8_costs_no_event(field):
+def test_a_programs_text_that_is_no_utf8_stops_no_stage(field):
     data = (ROOT / "tests/recordings/jax.xplane.pb").read_bytes()
     space, damaged = xspace_pb2.Space.FromString(data), 0
     (plane,) = (plane for plane in space.planes if plane.name == b"/host:metadata")
